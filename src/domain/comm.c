@@ -1,0 +1,277 @@
+#include "domain/comm.h"
+
+#include <limits.h>
+#include <mpi.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
+#include <mpi-ext.h>
+#endif
+
+#include "base/memory.h"
+
+#define CHECK(call) check((call), #call)
+
+enum {
+    SPINS = 200,               /* tests before a waiting rank starts to yield its core */
+    YIELDS = 2000,             /* and before it starts to sleep */
+    LARGEST_MESSAGE = 1 << 30, /* MPI counts are int; longer messages go in pieces */
+};
+
+struct Requests {
+    MPI_Request *pending;
+    int count, capacity;
+};
+
+static struct {
+    bool started;
+    int rank, size, node_rank, node_size;
+    int *node_of; /* for each rank, the lowest rank on its node */
+} job = {.size = 1, .node_size = 1};
+
+static void check(int result, const char *call) {
+    if (result == MPI_SUCCESS)
+        return;
+    char text[MPI_MAX_ERROR_STRING] = "unknown error";
+    int length = 0;
+    MPI_Error_string(result, text, &length);
+    fail_machine("MPI failed on rank %d in %s: %s", job.rank, call, text);
+}
+
+static void abort_job(void) {
+    if (job.size == 1)
+        return;
+    /* The launcher drops what it has not yet forwarded, and that would be the message. */
+    nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
+    MPI_Abort(MPI_COMM_WORLD, STATUS_MACHINE);
+}
+
+static void wait_for(MPI_Request *request) {
+    for (int tries = 0, done = 0;; tries += tries <= YIELDS) {
+        CHECK(MPI_Test(request, &done, MPI_STATUS_IGNORE));
+        if (done)
+            return;
+        if (tries > YIELDS)
+            nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+        else if (tries > SPINS)
+            sched_yield();
+    }
+}
+
+static long environment_number(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+/* Under the wrong launcher every process believes itself alone, and only the environment says otherwise. */
+static bool check_launcher(Error *error, bool *speaks) {
+    static const struct {
+        const char *size, *rank, *name;
+    } launchers[] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "Open MPI's"},
+                     {"PMI_SIZE", "PMI_RANK", "MPICH's"}};
+    for (size_t n = 0; job.size == 1 && n < sizeof launchers / sizeof *launchers; n++) {
+        long copies = environment_number(launchers[n].size);
+        if (copies > 1) {
+            *speaks = environment_number(launchers[n].rank) == 0;
+            return error_set(error, STATUS_INPUT,
+                             "%s launcher started %ld separate copies, because slabmd was built with another MPI "
+                             "(%s); use that MPI's mpirun, or rebuild",
+                             launchers[n].name, copies, comm_library());
+        }
+    }
+    return true;
+}
+
+static void find_nodes(void) {
+    MPI_Comm node;
+    int lowest = job.rank;
+    CHECK(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+    CHECK(MPI_Comm_rank(node, &job.node_rank));
+    CHECK(MPI_Comm_size(node, &job.node_size));
+    CHECK(MPI_Bcast(&lowest, 1, MPI_INT, 0, node));
+    CHECK(MPI_Comm_free(&node));
+    job.node_of = allocate(job.size, sizeof *job.node_of);
+    comm_allgather(&lowest, sizeof lowest, job.node_of);
+}
+
+bool comm_init(int *argc, char ***argv, Error *error, bool *speaks) {
+    CHECK(MPI_Init(argc, argv));
+    job.started = true;
+    CHECK(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+    CHECK(MPI_Comm_rank(MPI_COMM_WORLD, &job.rank));
+    CHECK(MPI_Comm_size(MPI_COMM_WORLD, &job.size));
+    error_on_machine_failure(abort_job);
+    find_nodes();
+    *speaks = job.rank == 0;
+    return check_launcher(error, speaks);
+}
+
+void comm_destroy(void) {
+    if (!job.started)
+        return;
+    comm_barrier(); /* ranks that are done wait here without spinning */
+    free(job.node_of);
+    job.started = false;
+    CHECK(MPI_Finalize());
+}
+
+int comm_rank(void) {
+    return job.rank;
+}
+
+int comm_size(void) {
+    return job.size;
+}
+
+int comm_node_rank(void) {
+    return job.node_rank;
+}
+
+int comm_node_size(void) {
+    return job.node_size;
+}
+
+bool comm_shares_node(int rank) {
+    return job.node_of[rank] == job.node_of[job.rank];
+}
+
+const char *comm_library(void) {
+    static char name[64];
+#if defined(OPEN_MPI)
+    snprintf(name, sizeof name, "Open MPI %d.%d.%d", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION);
+#elif defined(MPICH_VERSION)
+    snprintf(name, sizeof name, "MPICH %s", MPICH_VERSION);
+#else
+    snprintf(name, sizeof name, "MPI %d.%d", MPI_VERSION, MPI_SUBVERSION);
+#endif
+    return name;
+}
+
+bool comm_is_gpu_aware(void) {
+    /* These are switched on by the user, in libraries that cannot be asked. */
+    if (environment_number("MPICH_GPU_SUPPORT_ENABLED") || environment_number("MV2_USE_CUDA") ||
+        environment_number("SLABMD_GPU_AWARE_MPI"))
+        return true;
+#if defined(MPIX_GPU_SUPPORT_CUDA) || (defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT)
+    return MPIX_Query_cuda_support() == 1;
+#else
+    return false;
+#endif
+}
+
+bool comm_agree(Error *error) {
+    int64_t lowest = error->status == STATUS_OK ? -job.size : -job.rank;
+    comm_max(&lowest, 1);
+    if (-lowest == job.size)
+        return true;
+    comm_broadcast(error, sizeof *error, (int)-lowest);
+    return false;
+}
+
+static void reduce(int64_t *values, int count, MPI_Op operation) {
+    if (job.size == 1)
+        return;
+    MPI_Request request;
+    CHECK(MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, operation, MPI_COMM_WORLD, &request));
+    wait_for(&request);
+}
+
+void comm_sum(int64_t *values, int count) {
+    reduce(values, count, MPI_SUM);
+}
+
+void comm_max(int64_t *values, int count) {
+    reduce(values, count, MPI_MAX);
+}
+
+static int piece(size_t bytes, size_t done) {
+    return bytes - done < LARGEST_MESSAGE ? (int)(bytes - done) : LARGEST_MESSAGE;
+}
+
+void comm_broadcast(void *data, size_t bytes, int root) {
+    for (size_t done = 0; job.size > 1 && done < bytes; done += LARGEST_MESSAGE) {
+        MPI_Request request;
+        CHECK(MPI_Ibcast((char *)data + done, piece(bytes, done), MPI_BYTE, root, MPI_COMM_WORLD, &request));
+        wait_for(&request);
+    }
+}
+
+void comm_barrier(void) {
+    int64_t nothing = 0;
+    comm_max(&nothing, 1);
+}
+
+void comm_allgather(const void *mine, size_t bytes, void *all) {
+    if (job.size == 1) {
+        memcpy(all, mine, bytes);
+        return;
+    }
+    MPI_Request request;
+    CHECK(MPI_Iallgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD, &request));
+    wait_for(&request);
+}
+
+void comm_alltoall(const int *sent, int *received) {
+    MPI_Request request;
+    CHECK(MPI_Ialltoall(sent, 1, MPI_INT, received, 1, MPI_INT, MPI_COMM_WORLD, &request));
+    wait_for(&request);
+}
+
+Requests *requests_create(void) {
+    return allocate(1, sizeof(Requests));
+}
+
+void requests_destroy(Requests *requests) {
+    if (requests)
+        free(requests->pending);
+    free(requests);
+}
+
+static MPI_Request *next_request(Requests *requests) {
+    if (requests->count == requests->capacity) {
+        requests->capacity = 2 * requests->capacity + 8;
+        requests->pending = reallocate(requests->pending, requests->capacity, sizeof(MPI_Request));
+    }
+    return &requests->pending[requests->count++];
+}
+
+void comm_start_send(Requests *requests, const void *data, size_t bytes, int to, int tag) {
+    for (size_t done = 0; done < bytes; done += LARGEST_MESSAGE)
+        CHECK(MPI_Isend((const char *)data + done, piece(bytes, done), MPI_BYTE, to, tag, MPI_COMM_WORLD,
+                        next_request(requests)));
+}
+
+void comm_start_receive(Requests *requests, void *data, size_t bytes, int from, int tag) {
+    for (size_t done = 0; done < bytes; done += LARGEST_MESSAGE)
+        CHECK(MPI_Irecv((char *)data + done, piece(bytes, done), MPI_BYTE, from, tag, MPI_COMM_WORLD,
+                        next_request(requests)));
+}
+
+void comm_start_max(Requests *requests, int64_t *values, int count) {
+    if (job.size > 1)
+        CHECK(MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD,
+                             next_request(requests)));
+}
+
+void comm_finish(Requests *requests) {
+    for (int n = 0; n < requests->count; n++)
+        wait_for(&requests->pending[n]);
+    requests->count = 0;
+}
+
+void comm_send(const void *data, size_t bytes, int to) {
+    Requests requests = {0};
+    comm_start_send(&requests, data, bytes, to, TAG_OUTPUT);
+    comm_finish(&requests);
+    free(requests.pending);
+}
+
+void comm_receive(void *data, size_t bytes, int from) {
+    Requests requests = {0};
+    comm_start_receive(&requests, data, bytes, from, TAG_OUTPUT);
+    comm_finish(&requests);
+    free(requests.pending);
+}

@@ -1,0 +1,50 @@
+/* What lets one function compile as C11 for the host and as CUDA C++ for the device.
+ *
+ * Both compilers are told not to fuse multiplications and additions by themselves, so a formula rounds the same way
+ * wherever it is inlined. Where fusing pays, the formula asks for it. */
+#ifndef SLABMD_PHYSICS_PORTABLE_H
+#define SLABMD_PHYSICS_PORTABLE_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __CUDACC__
+#define INLINE static __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+#else
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+
+#define PI 3.14159265358979323846
+
+INLINE int32_t bits_of_float(float value) {
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+INLINE float float_of_bits(int32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+INLINE int lesser(int a, int b) {
+    return a < b ? a : b;
+}
+
+INLINE int greater(int a, int b) {
+    return a > b ? a : b;
+}
+
+/* `index` modulo `count`, for an index less than one period out of range. */
+INLINE int wrap_index(int index, int count) {
+    return index < 0 ? index + count : index >= count ? index - count : index;
+}
+
+#endif

@@ -1,0 +1,45 @@
+/* Random numbers from a counter: Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). A number depends on the seed,
+ * its purpose, the atom and the step, and on nothing else, so there is no state to split over ranks or to save. */
+#ifndef SLABMD_PHYSICS_RANDOM_H
+#define SLABMD_PHYSICS_RANDOM_H
+
+#include "physics/portable.h"
+
+typedef enum { RANDOM_LANGEVIN, RANDOM_VELOCITY, RANDOM_BUSSI, RANDOM_GENERATOR } RandomPurpose;
+
+typedef struct {
+    uint32_t word[4];
+} RandomBits;
+
+INLINE RandomBits random_bits(uint64_t seed, uint32_t purpose, uint32_t id, int64_t step) {
+    uint32_t a = id, b = purpose, c = (uint32_t)step, d = (uint32_t)((uint64_t)step >> 32);
+    uint32_t key_low = (uint32_t)seed, key_high = (uint32_t)(seed >> 32);
+    UNROLL
+    for (int round = 0; round < 10; round++) {
+        uint64_t left = (uint64_t)0xD2511F53U * a, right = (uint64_t)0xCD9E8D57U * c;
+        a = (uint32_t)(right >> 32) ^ b ^ key_low;
+        b = (uint32_t)right;
+        c = (uint32_t)(left >> 32) ^ d ^ key_high;
+        d = (uint32_t)left;
+        key_low += 0x9E3779B9U;
+        key_high += 0xBB67AE85U;
+    }
+    RandomBits bits = {{a, b, c, d}};
+    return bits;
+}
+
+/* Above 0, and at most 1. */
+INLINE float random_uniform(uint32_t word) {
+    return ((float)(int32_t)(word >> 1) + 0.5f) * 0x1p-31f;
+}
+
+/* Three standard normal numbers, by the method of Box and Muller. */
+INLINE void random_normals(RandomBits bits, float normal[3]) {
+    float radius = sqrtf(-2.0f * logf(random_uniform(bits.word[0])));
+    float angle = (float)(2 * PI) * (random_uniform(bits.word[1]) - 0.5f);
+    normal[0] = radius * cosf(angle);
+    normal[1] = radius * sinf(angle);
+    normal[2] = sqrtf(-2.0f * logf(random_uniform(bits.word[2]))) * cosf((float)PI * random_uniform(bits.word[3]));
+}
+
+#endif

@@ -1,0 +1,108 @@
+/* Everything about a system that is the same on all ranks: box, force field, kinds of atom and run settings.
+ * Numbers are as the system file gives them (docs/file-format.md), with defaults filled in. */
+#ifndef SLABMD_SYSTEM_MODEL_H
+#define SLABMD_SYSTEM_MODEL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "system/atom.h"
+
+enum { MAX_ATOMS = INT32_MAX, MAX_TYPES = 4096 };
+
+typedef enum { UNITS_REDUCED, UNITS_MOLECULAR } Units;
+typedef enum { LJ_PLAIN, LJ_SHIFT, LJ_SWITCH, LJ_CHARMM } LjModifier;
+typedef enum { COULOMB_NONE, COULOMB_CUTOFF, COULOMB_REACTION_FIELD, COULOMB_PME } CoulombMethod;
+typedef enum { THERMOSTAT_NONE, THERMOSTAT_LANGEVIN, THERMOSTAT_BUSSI } Thermostat;
+
+typedef struct {
+    double origin[3], edges[3];
+} Box;
+
+typedef struct {
+    char name[32];
+    double friction;
+} AtomType;
+
+typedef struct {
+    double *c12, *c6, *cutoff; /* [types][types] */
+    LjModifier modifier;
+    double switch_distance;
+    bool tail;
+} LennardJones;
+
+typedef struct {
+    CoulombMethod method;
+    double cutoff, constant, dielectric;
+    double tolerance;
+    double alpha; /* alpha, grid and order are each 0 until chosen */
+    int grid[3], order;
+} Coulomb;
+
+typedef struct {
+    int rows, width;
+    double *values; /* [rows][width] */
+} ParameterTable;
+
+typedef struct {
+    int64_t steps;
+    double dt;
+    Thermostat thermostat;
+    double temperature; /* negative if unset */
+    double coupling_time;
+    uint64_t seed;
+} Settings;
+
+typedef struct {
+    char title[256];
+    Units units;
+    Box box;
+    int64_t atoms;
+    bool has_velocities;
+    int64_t step; /* at which the atoms were stored */
+    double time;
+    Settings settings;
+
+    int type_count;
+    AtomType *types;
+    LennardJones lj;
+    Coulomb coulomb;
+    ParameterTable parameters[STYLE_COUNT];
+    int64_t term_count[STYLE_COUNT]; /* in the whole system */
+
+    int kind_count; /* kinds are numbered by their lowest atom, so alike on any rank count */
+    Kind *kinds;
+    int64_t *population; /* atoms of each kind */
+    int kind_term_count;
+    KindTerm *kind_terms;
+} Model;
+
+/* The atoms with ids from share_start(atoms, rank, ranks) up to the next rank's start, in order. */
+typedef struct {
+    int count;
+    Atom *atoms;
+} Share;
+
+static inline int64_t share_start(int64_t atoms, int rank, int ranks) {
+    return atoms * rank / ranks;
+}
+
+typedef struct {
+    const char *name; /* in files */
+    int atoms;
+    int parameters; /* per row; 0 for cmap, whose rows are as long as its maps are large */
+} StyleInfo;
+
+extern const StyleInfo style_info[STYLE_COUNT];
+
+void model_destroy(Model *model);
+
+double model_boltzmann(const Model *model);     /* energy per unit of temperature */
+double model_pressure_unit(const Model *model); /* pressure per unit of energy density */
+double model_volume(const Model *model);
+double model_cutoff(const Model *model); /* the longest one */
+
+/* Fills in whichever of alpha, grid and order are 0, from the tolerance. */
+void coulomb_choose_mesh(Coulomb *coulomb, const Box *box);
+
+#endif
