@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/error.h"
 #include "system/atom.h"
 
 enum { MAX_ATOMS = INT32_MAX, MAX_TYPES = 4096 };
@@ -95,6 +96,10 @@ typedef struct {
 
 extern const StyleInfo style_info[STYLE_COUNT];
 
+/* As files, options and reports spell the enumerations above. Each list ends with null. */
+extern const char *const units_names[], *const lj_modifier_names[], *const coulomb_method_names[],
+                                                                        *const thermostat_names[];
+
 void model_destroy(Model *model);
 
 double model_boltzmann(const Model *model);     /* energy per unit of temperature */
@@ -104,5 +109,9 @@ double model_cutoff(const Model *model); /* the longest one */
 
 /* Fills in whichever of alpha, grid and order are 0, from the tolerance. */
 void coulomb_choose_mesh(Coulomb *coulomb, const Box *box);
+
+/* False, with STATUS_INPUT, unless the chosen grid is at least `order` points each way and at most 2^31 in
+ * all. */
+bool coulomb_check_mesh(const Coulomb *coulomb, Error *error);
 
 #endif
