@@ -1,0 +1,222 @@
+# Builds build/slabmd. docs/building.md explains the targets and the variables.
+
+VERSION := 0.1.0
+BUILD   ?= build
+PREFIX  ?= /usr/local
+
+.DELETE_ON_ERROR:
+.PHONY: all run unit test stress lint lint-format lint-c lint-scripts format demo \
+        cuda-objects install dist clean FORCE
+
+all: $(BUILD)/slabmd
+
+ifeq ($(filter-out $(CURDIR),$(abspath $(BUILD))),)
+$(error BUILD must name a folder of its own)
+endif
+
+which = $(shell command -v $(1) 2>/dev/null)
+quote = '$(subst ','\'',$(1))'
+files = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
+# The first of several names that pkg-config knows.
+package = $(firstword $(foreach name,$(1),$(shell pkg-config --exists $(name) 2>/dev/null && echo $(name))))
+# The compiler's options for a package. Its headers count as system headers, so that their warnings are not ours.
+package_cflags = $(if $(1),$(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(shell pkg-config --cflags $(1)))))
+package_libs   = $(if $(1),$(shell pkg-config --libs $(1)),$(2))
+# Short lines by default, whole commands with V=1.
+show = $(if $(V),,@echo '$(1) $@';) mkdir -p $(@D);
+
+# scripts/setup makes .venv where the system's Python lacks something.
+ifneq ($(wildcard .venv/bin/python3),)
+PYTHON ?= $(CURDIR)/.venv/bin/python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+endif
+PYTHON ?= python3
+
+# ---- MPI and the libraries -------------------------------------------------------------------------------------
+
+# On Debian, installing Open MPI takes over the plain names, so MPICH is asked for by its own.
+MPICC  ?= $(if $(call which,mpicc.mpich),mpicc.mpich,mpicc)
+MPIRUN ?= $(if $(findstring mpicc,$(MPICC)),$(subst mpicc,mpirun,$(MPICC)),mpirun)
+MPI_KIND := $(if $(findstring Open MPI,$(shell $(MPICC) --showme:version 2>/dev/null)),openmpi,mpich)
+
+HDF5_PACKAGE := $(call package,hdf5-serial hdf5-$(MPI_KIND) hdf5)
+FFTW_PACKAGE := $(call package,fftw3f)
+HDF5_ROOT    ?= $(HDF5_DIR)
+HDF5_CFLAGS  ?= $(if $(HDF5_ROOT),-isystem $(HDF5_ROOT)/include,$(call package_cflags,$(HDF5_PACKAGE)))
+HDF5_LIBS    ?= $(if $(HDF5_ROOT),$(call library_path,$(HDF5_ROOT)/lib) -lhdf5,$(call package_libs,$(HDF5_PACKAGE),-lhdf5))
+FFTW_CFLAGS  ?= $(call package_cflags,$(FFTW_PACKAGE))
+FFTW_LIBS    ?= $(call package_libs,$(FFTW_PACKAGE),-lfftw3f)
+library_path  = -L$(1) -Wl,-rpath,$(1)
+
+# ---- Host code -------------------------------------------------------------------------------------------------
+
+# No -march: the binary must run on nodes older than the one that built it. No contraction: a formula must round
+# the same way wherever it is inlined.
+CFLAGS     ?= -O3 -g
+SANITIZERS := $(if $(filter 1,$(SANITIZE)),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+CODE_FLAGS := $(strip -std=c11 $(CFLAGS) -ffp-contract=off -fno-math-errno $(SANITIZERS))
+WARNINGS   := -Wall -Wextra -Wshadow $(if $(filter 1,$(WERROR)),-Werror)
+DEFINES    := -D_GNU_SOURCE -DSLABMD_VERSION='"$(VERSION)"' -DSLABMD_CFLAGS=$(call quote,"$(subst ",\",$(CODE_FLAGS))")
+INCLUDES   := -Isrc $(CPPFLAGS) $(HDF5_CFLAGS) $(FFTW_CFLAGS)
+LIBS       := $(HDF5_LIBS) $(FFTW_LIBS) -lm
+
+# Each file in src/cpu/simd is compiled once per instruction set; the program picks one when it starts.
+ISAS         := portable $(if $(filter x86_64%,$(shell $(MPICC) -dumpmachine 2>/dev/null)),avx2 avx512)
+FLAGS_avx2   := -mavx2 -mfma
+FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma
+
+SIMD_SOURCES := $(wildcard src/cpu/simd/*.c)
+SOURCES      := $(filter-out $(SIMD_SOURCES),$(call files,src,*.c))
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+OBJECTS      := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/main.c,$(SOURCES))) \
+                $(foreach isa,$(ISAS),$(SIMD_SOURCES:%.c=$(BUILD)/%.$(isa).o))
+UNIT_TESTS   := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+
+# ---- Device code -----------------------------------------------------------------------------------------------
+
+CUDA         ?= auto
+NVCC         ?= $(or $(if $(CUDA_HOME),$(wildcard $(CUDA_HOME)/bin/nvcc)),$(call which,nvcc),$(wildcard /usr/local/cuda/bin/nvcc))
+CUDA_SOURCES := $(wildcard cuda/*.cu)
+
+ifeq ($(filter $(CUDA),auto yes no),)
+$(error CUDA must be auto, yes or no, not "$(CUDA)")
+endif
+WITH_CUDA := $(if $(filter no,$(CUDA)),,$(or $(CUDA_OBJECTS),$(call which,$(NVCC))))
+ifeq ($(CUDA)$(WITH_CUDA),yes)
+$(error CUDA=yes, but there is no nvcc: put it on PATH, or set CUDA_HOME or NVCC)
+endif
+
+ifneq ($(WITH_CUDA),)
+CUDA_ROOT   := $(or $(CUDA_HOME),$(abspath $(dir $(realpath $(call which,$(NVCC))))..))
+LOCAL_CARDS := $(sort $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | \
+                              sed -n 's/^\([0-9]*\)\.\([0-9]\)$$/\1\2/p'))
+# "90" is machine code for that generation; "90-ptx" is compiled by the driver, for that one and all later ones.
+CUDA_ARCH    ?= $(or $(LOCAL_CARDS),75-ptx 80 90 90-ptx)
+gencode       = -gencode arch=compute_$(1:-ptx=),code=$(if $(filter %-ptx,$(1)),compute,sm)_$(1:-ptx=)
+CUDA_FLAGS   := -std=c++17 -O3 --fmad=false -lineinfo -Isrc -DSLABMD_CUDA -Xcompiler -Wall,-Wextra,-ffp-contract=off \
+                $(if $(filter 1,$(WERROR)),-Werror all-warnings -Xcompiler -Werror) \
+                $(foreach arch,$(CUDA_ARCH),$(call gencode,$(arch))) $(NVCCFLAGS)
+CUDA_OBJECTS ?= $(CUDA_SOURCES:%.cu=$(BUILD)/%.o)
+CUDA_LIBS    ?= $(foreach folder,$(wildcard $(CUDA_ROOT)/lib64),$(call library_path,$(folder))) \
+                -lcufft -lcudart_static -lstdc++ -ldl -lrt -lpthread
+DEFINES      += -DSLABMD_CUDA
+OBJECTS      += $(CUDA_OBJECTS)
+LIBS         += $(CUDA_LIBS)
+endif
+
+# ---- Rules -----------------------------------------------------------------------------------------------------
+
+HOST_FLAGS := $(CODE_FLAGS) $(WARNINGS) $(DEFINES) $(INCLUDES)
+COMPILE    := $(MPICC) $(HOST_FLAGS)
+LINK       := $(MPICC) $(SANITIZERS) $(LDFLAGS)
+
+# Each of these files is rewritten only when its command changes, and what depends on it is then rebuilt.
+COMMAND_compile := $(COMPILE)
+COMMAND_nvcc    := $(NVCC) $(CUDA_FLAGS)
+COMMAND_link    := $(LINK) $(OBJECTS) $(LIBS)
+$(BUILD)/compile.command $(BUILD)/nvcc.command $(BUILD)/link.command: $(BUILD)/%.command: FORCE
+	@mkdir -p $(@D); text=$(call quote,$(COMMAND_$*)); \
+	printf '%s\n' "$$text" | cmp -s - $@ || printf '%s\n' "$$text" > $@
+
+$(BUILD)/%.o: %.c $(BUILD)/compile.command
+	$(call show,CC  ) $(COMPILE) -MMD -MP -c $< -o $@
+
+define simd_rule
+$(BUILD)/%.$(1).o: %.c $(BUILD)/compile.command
+	$$(call show,CC  ) $$(COMPILE) -DISA=$(1) $(FLAGS_$(1)) -MMD -MP -c $$< -o $$@
+endef
+$(foreach isa,$(ISAS),$(eval $(call simd_rule,$(isa))))
+
+$(BUILD)/%.o: %.cu $(BUILD)/nvcc.command
+	$(call show,NVCC) $(NVCC) $(CUDA_FLAGS) -MMD -MP -c $< -o $@
+
+cuda-objects: $(CUDA_OBJECTS)
+
+# Everything but main(), for the program and the unit tests alike.
+$(BUILD)/libslabmd.a: $(OBJECTS) $(BUILD)/link.command
+	$(call show,AR  ) rm -f $@; $(AR) qcs $@ $(OBJECTS)
+
+$(BUILD)/slabmd: $(BUILD)/src/main.o $(BUILD)/libslabmd.a
+	$(call show,LINK) $(LINK) $^ $(LIBS) -o $@
+
+$(UNIT_TESTS): %: %.o $(BUILD)/libslabmd.a
+	$(call show,LINK) $(LINK) $^ $(LIBS) -lcmocka -o $@
+
+-include $(call files,$(BUILD),*.d)
+
+# ---- Running and testing ---------------------------------------------------------------------------------------
+
+RANKS ?= 4
+JOBS  ?= auto
+# Open MPI starts neither as root nor with more ranks than cores unless told to.
+LAUNCHER    := $(strip $(MPIRUN) $(if $(filter openmpi,$(MPI_KIND)),--allow-run-as-root --oversubscribe))
+ENVIRONMENT := SLABMD=$(abspath $(BUILD))/slabmd MPIRUN=$(call quote,$(LAUNCHER))
+PYTEST      := $(ENVIRONMENT) SLABMD_SANITIZED=$(SANITIZE) $(PYTHON) -m pytest -n $(JOBS)
+
+run: all
+	$(LAUNCHER) -n $(RANKS) $(BUILD)/slabmd input/lj.h5
+
+demo: all
+	$(ENVIRONMENT) scripts/demo
+
+# pytest runs the cmocka programs too, and skips them where they could not be built.
+unit: $(if $(call package,cmocka),$(UNIT_TESTS))
+
+test: all unit
+	$(PYTEST) $(PYTEST_FLAGS) $(or $(TESTS),tests)
+
+stress: all
+	$(PYTEST) -m stress $(PYTEST_FLAGS) $(or $(TESTS),tests)
+
+# ---- Linting ---------------------------------------------------------------------------------------------------
+
+FORMATTED      = $(foreach pattern,*.c *.h *.cu *.cuh,$(call files,src cuda tests,$(pattern)))
+with_first_line = $(shell grep -rlI --exclude='*.py' -E '^\#!.*($(1))' scripts .ci 2>/dev/null)
+PYTHON_SCRIPTS = $(call with_first_line,python)
+SHELL_SCRIPTS  = $(call with_first_line,[/ ](ba)?sh)
+MPI_INCLUDES   = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
+TIDY           = clang-tidy --quiet $* -- $(HOST_FLAGS) $(MPI_INCLUDES)
+
+lint: lint-format lint-scripts lint-c
+
+lint-format:
+	@clang-format --dry-run --Werror $(FORMATTED)
+
+lint-scripts:
+	$(PYTHON) -m ruff check scripts tests $(PYTHON_SCRIPTS)
+	$(PYTHON) -m ruff format --check scripts tests $(PYTHON_SCRIPTS)
+	$(PYTHON) -m mypy scripts/slabmd_tools $(PYTHON_SCRIPTS)
+	shellcheck $(SHELL_SCRIPTS)
+
+# One file alone: make tidy/src/main.c
+lint-c: $(addprefix tidy/,$(SOURCES) $(SIMD_SOURCES) $(UNIT_SOURCES))
+
+tidy/%: FORCE
+	$(if $(V),,@echo 'LINT $*';) $(TIDY) $(if $(filter $*,$(SIMD_SOURCES)),-DISA=$(TIDY_ISA) $(FLAGS_$(TIDY_ISA)))
+TIDY_ISA ?= $(or $(filter avx2,$(ISAS)),portable)
+
+format:
+	clang-format -i $(FORMATTED)
+	$(PYTHON) -m ruff format scripts tests $(PYTHON_SCRIPTS)
+
+# ---- Installing ------------------------------------------------------------------------------------------------
+
+BIN   := $(DESTDIR)$(PREFIX)/bin
+SHARE := $(DESTDIR)$(PREFIX)/share/slabmd
+COPY  := tar -cf - --exclude=__pycache__ --exclude='.*_cache'
+
+install: all
+	install -d '$(BIN)' '$(SHARE)'
+	install -m 755 $(BUILD)/slabmd $(wildcard scripts/slabmd-*) '$(BIN)'
+	$(COPY) $(wildcard README.md docs input) -C scripts slabmd_tools | tar -xf - --no-same-owner -C '$(SHARE)'
+
+dist:
+	@mkdir -p $(BUILD)
+	$(COPY) --transform 's,^,slabmd-$(VERSION)/,' $(wildcard Makefile README.md LICENSE src cuda input scripts tests \
+	    docs .ci .clang-format .clang-tidy .ruff.toml .mypy.ini .gitignore) > $(BUILD)/slabmd-$(VERSION).tar
+	gzip -f $(BUILD)/slabmd-$(VERSION).tar
+
+# Only what this file made: BUILD may be a folder that holds other things.
+clean:
+	test ! -f $(BUILD)/compile.command || \
+	    rm -rf $(addprefix $(BUILD)/,slabmd libslabmd.a src cuda tests *.command slabmd-$(VERSION).tar.gz)

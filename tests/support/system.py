@@ -1,0 +1,65 @@
+"""A system file as plain data, written with h5py as docs/file-format.md describes it."""
+
+from dataclasses import dataclass, field, replace
+
+import h5py
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass
+class System:
+    """None leaves an item out of the file.
+
+    `lj` holds tables and attributes alike. `coulomb` and `settings` hold attributes. `topology` maps a style
+    to (atoms, parameters) or (atoms, parameters, type), where the parameters of `exclusion` are None.
+    """
+
+    edges: ArrayLike
+    position: ArrayLike
+    units: str = "reduced"
+    origin: ArrayLike | None = None
+    velocity: ArrayLike | None = None
+    mass: ArrayLike = 1.0
+    charge: ArrayLike | None = None
+    species: ArrayLike | None = None
+    friction: ArrayLike | None = None
+    lj: dict = field(default_factory=lambda: {"epsilon": [[1.0]], "sigma": [[1.0]], "cutoff": 2.5})
+    coulomb: dict | None = None
+    topology: dict = field(default_factory=dict)
+    settings: dict = field(default_factory=dict)
+
+    def __post_init__(self):
+        self.edges = np.broadcast_to(self.edges, 3).astype(float)
+        self.position = np.array(self.position, float)
+        self.mass = np.broadcast_to(self.mass, len(self.position)).astype(float)
+
+    def __len__(self):
+        return len(self.position)
+
+    def but(self, **changes):
+        return replace(self, **changes)
+
+    def write(self, path):
+        items = {
+            "particles/all/box/edges": self.edges,
+            "particles/all/box/origin": self.origin,
+            "types/friction": self.friction,
+        }
+        for name in ("position", "velocity", "mass", "charge", "species"):
+            items[f"particles/all/{name}"] = getattr(self, name)
+        for style, arrays in self.topology.items():
+            for name, array in zip(("atoms", "parameters", "type"), arrays, strict=False):
+                items[f"topology/{style}/{name}"] = array
+        with h5py.File(path, "w") as file:
+            file.create_group("slabmd").attrs.update(version=1, units=self.units)
+            file.create_group("settings").attrs.update(self.settings)
+            lj = file.create_group("forcefield/lj")
+            for name, value in self.lj.items():
+                (lj.attrs if name in ("modifier", "switch_distance", "tail") else lj)[name] = value
+            if self.coulomb is not None:
+                file.create_group("forcefield/coulomb").attrs.update(self.coulomb)
+            for name, array in items.items():
+                if array is not None:
+                    file[name] = np.asarray(array)
+        return path
