@@ -1,0 +1,28 @@
+#include "commands/engine_options.h"
+
+_Static_assert(sizeof(BackendChoice) == sizeof(int), "OPTION_CHOICE stores an int");
+
+#define FIELD(name) .offset = offsetof(EngineOptions, name)
+
+// clang-format off
+const Option engine_options[] = {
+    {"--backend", "auto|cpu|cuda", OPTION_CHOICE, FIELD(backend), "auto takes a GPU if there is one"},
+    {"--isa", "auto|portable|avx2|avx512", OPTION_CHOICE, FIELD(isa),
+     "the CPU's instruction set; auto takes the best that all ranks have"},
+    {"--transport", "auto|staged|mpi|ipc", OPTION_CHOICE, FIELD(transport),
+     "between GPUs: through the host, by GPU-aware MPI or by CUDA IPC"},
+    {"--balance", "on|off", OPTION_SWITCH, FIELD(balance), "move slab faces to even out the work (default: on)"},
+    {"--skin", "LENGTH", OPTION_REAL, FIELD(skin), "of the neighbour lists (default: tuned during the run)", 0, 1e6},
+    {"--reproducible", NULL, OPTION_FLAG, FIELD(reproducible), "the same bits on any rank count with PME too"},
+    {"--check-halo", NULL, OPTION_FLAG, FIELD(check_halo), "verify the exchange against the global state; slow"},
+    {0}};
+// clang-format on
+
+const EngineOptions engine_defaults = {.skin = -1, .balance = true};
+
+bool settle_mesh(Model *model, Error *error) {
+    if (model->coulomb.method != COULOMB_PME)
+        return true;
+    coulomb_choose_mesh(&model->coulomb, &model->box);
+    return coulomb_check_mesh(&model->coulomb, error);
+}
