@@ -163,7 +163,7 @@ demo: all
 unit: $(if $(call package,cmocka),$(UNIT_TESTS))
 
 test: all unit
-	$(PYTEST) $(PYTEST_FLAGS) $(or $(TESTS),tests)
+	$(PYTEST) $(if $(SANITIZERS),-m 'not stress and not slow') $(PYTEST_FLAGS) $(or $(TESTS),tests)
 
 stress: all
 	$(PYTEST) -m stress $(PYTEST_FLAGS) $(or $(TESTS),tests)

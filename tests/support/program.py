@@ -65,6 +65,11 @@ class Result:
         with h5py.File(self.trajectory) as file:
             return file[f"particles/trajectory/{name}/{part}"][...]
 
+    def series(self, name):
+        """One of the report's energies, at every frame."""
+        with h5py.File(self.trajectory) as file:
+            return file[f"observables/{name}/value"][...]
+
 
 class Program:
     """slabmd, working in one folder. `status` is the exit status that must come back; None takes any."""

@@ -1,0 +1,169 @@
+"""The same bits however the work is split, and the split itself: halos, balancing and exact restarts."""
+
+import numpy as np
+import pytest
+
+from support import Program, System, samples
+
+SCENARIOS = {
+    "nve": (samples.fluid, {}),
+    "langevin": (
+        lambda: samples.salt(None).but(charge=None, friction=[1.0, 0.0, 3.0]),
+        {"thermostat": "langevin"},
+    ),
+    "bussi": (samples.fluid, {"thermostat": "bussi"}),
+    "bonded": (samples.melt, {}),
+    "constrained": (samples.clusters, {"thermostat": "langevin"}),
+    "pme": (lambda: samples.water(samples.WATER_PME), {"thermostat": "bussi", "reproducible": True}),
+}
+
+
+def scenario(name):
+    make, options = SCENARIOS[name]
+    return make(), options
+
+
+def assert_same(result, expected):
+    assert result.checksum == expected.checksum
+    assert result.final == expected.final
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_same_bits_on_any_rank_count(slabmd, backend, name):
+    """On eight ranks every one of these systems has slabs thinner than its halo."""
+    system, options = scenario(name)
+    alone = slabmd.run(system, steps=1000, frames=1000, **options)
+    slab = np.floor(alone.frames("position")[:, :, 2] / system.edges[2] * 8) % 8
+    assert np.mean(slab[0] != slab[-1]) > 0.2, "too few atoms migrate for this test to mean much"
+    # Ranks that share a card take turns on it, which makes eight of them slow.
+    for ranks in (2, 3, 8) if backend == "cpu" or name == "bonded" else (2, 3):
+        result = slabmd.run(system, steps=1000, ranks=ranks, **options)
+        assert_same(result, alone)
+        assert sum(domain["atoms"] for domain in result.report["domains"]) == len(system)
+
+
+@pytest.mark.parametrize("name", ["bonded", "pme"])
+def test_halo_check_passes_on_thin_slabs(slabmd, backend, name):
+    system, options = scenario(name)
+    checked = slabmd.run(system, steps=60, ranks=5, check_halo=True, **options)
+    assert_same(checked, slabmd.run(system, steps=60, **options))
+
+
+def test_checksum_sees_one_velocity(slabmd):
+    system = samples.fluid()
+    before = slabmd.run(system, steps=0).checksum
+    system.velocity[17, 1] *= 1 + 1e-6
+    assert slabmd.run(system, steps=0).checksum != before
+
+
+@pytest.mark.parametrize("name", ["bonded", "pme"])
+def test_same_bits_for_any_tuning_or_output(slabmd, backend, name):
+    system, options = scenario(name)
+    skin = 1.0 if system.units == "reduced" else 0.25
+    plain = slabmd.run(system, steps=120, **options)
+    for variant in (
+        {"skin": 0},
+        {"skin": skin, "ranks": 2, "balance": "off"},
+        {"frames": 7, "energy_every": 1},
+        {
+            "fields": "fields.h5",
+            "fields_every": 50,
+            "checkpoint": "state.h5",
+            "checkpoint_every": 31,
+            "warmup": 13,
+        },
+    ):
+        assert_same(slabmd.run(system, steps=120, **options, **variant), plain)
+
+
+@pytest.mark.parametrize("transport", ["staged", "mpi", "ipc"])
+def test_same_bits_over_any_transport(slabmd, backend, transport):
+    system, options = scenario("pme")
+    result = slabmd.run(system, steps=60, ranks=3, transport=transport, status=None, **options)
+    if result.status == 2:
+        assert transport != {"cpu": "mpi", "cuda": "staged"}[backend], result.stderr
+        assert transport in result.stderr.lower(), "the refusal must name what is missing"
+    else:
+        assert result.status == 0, result.stderr
+        assert_same(result, slabmd.run(system, steps=60, **options))
+
+
+def test_empty_ranks_and_ranks_without_planes(slabmd, backend):
+    """A few ions drift through a long box; its mesh has fewer planes than there are ranks."""
+    sites = samples.lattice((2, 2, 2), 1.3)
+    coulomb = {"method": "pme", "cutoff": 2.5, "alpha": 0.3, "grid": [6, 6, 5], "order": 4}
+    system = System([6, 6, 18], sites, charge=[0.5, -0.5] * 4, coulomb=coulomb)
+    system = samples.heated(system, 0.3)
+    system.velocity[:, 2] -= 8
+    options = {"steps": 150, "reproducible": True, "balance": "off"}
+    result = slabmd.run(system, ranks=7, check_halo=True, **options)
+    assert min(domain["atoms"] for domain in result.report["domains"]) == 0
+    assert_same(result, slabmd.run(system, **options))
+
+
+def test_bond_that_stretches_over_several_slabs(slabmd, backend):
+    topology = {"bond_harmonic": ([[0, 1]], [[0.5, 1.0]])}
+    system = System([6, 6, 24], [[3, 3, 11], [3, 3, 12]], lj=samples.IDEAL, topology=topology)
+    system = system.but(velocity=[[0, 0, -4.5], [0, 0, 4.5]], settings={"dt": 0.01})
+    result = slabmd.run(system, steps=157, frames=157, ranks=5, check_halo=True)
+    assert np.ptp(result.frames("position")[-1, :, 2]) == pytest.approx(10, abs=0.01)
+    assert_same(result, slabmd.run(system, steps=157))
+
+
+def test_pme_without_reproducible_agrees_to_rounding(slabmd, backend):
+    system = samples.water(samples.WATER_PME)
+    one, three = (slabmd.run(system, steps=0, frames=1, ranks=ranks) for ranks in (1, 3))
+    assert three.initial["coulomb"] == pytest.approx(one.initial["coulomb"], rel=1e-5)
+    assert np.linalg.norm(three.frames("force") - one.frames("force")) < 1e-5 * np.linalg.norm(
+        one.frames("force")
+    )
+
+
+def test_drawn_velocities(slabmd):
+    system = samples.fluid((8, 8, 8)).but(velocity=None)
+    first = slabmd.run(system, steps=0, temperature=2.0)
+    assert first.initial["temperature"] == pytest.approx(2.0, rel=4 * np.sqrt(2 / (3 * len(system))))
+    assert slabmd.run(system, steps=0, temperature=2.0, ranks=3).checksum == first.checksum
+    assert slabmd.run(system, steps=0, temperature=2.0, seed=2).checksum != first.checksum
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_exact_restart_on_another_rank_count(slabmd, backend, name):
+    system, options = scenario(name)
+    slabmd.run(system, steps=73, ranks=2, checkpoint="state.h5", **options)
+    resumed = slabmd.run("state.h5", steps=127, ranks=3, reproducible=options.get("reproducible"))
+    assert_same(resumed, slabmd.run(system, steps=200, **options))
+
+
+@pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu")])
+def test_checkpoint_moves_between_back_ends(gpu, tmp_path, first, second):
+    slabmd, (system, options) = Program(tmp_path), scenario("pme")
+    before = slabmd.run(system, steps=20, checkpoint="state.h5", backend=first, **options)
+    assert slabmd.run("state.h5", steps=0, backend=second).checksum == before.checksum
+    # Ten steps are too few for chaos to raise float32's rounding above this.
+    there, here = (slabmd.run("state.h5", steps=10, backend=name).final for name in (second, first))
+    assert there["potential"] == pytest.approx(here["potential"], abs=1e-4 * here["kinetic"])
+    assert there["kinetic"] == pytest.approx(here["kinetic"], rel=1e-4)
+
+
+def test_halo_holds_density_times_area_times_width(slabmd, backend):
+    edges, count, width = np.array([30, 30, 24]), 16000, 2.5 + 0.3
+    position = np.random.default_rng(1).uniform(0, edges, (count, 3))
+    system = System(edges, position, lj=samples.IDEAL | {"cutoff": 2.5})
+    expected = count * width / edges[2]
+    for domain in slabmd.run(system, steps=0, ranks=3, skin=0.3).report["domains"]:
+        assert abs(domain["halo_atoms"] - expected) < 4 * np.sqrt(expected)
+
+
+@pytest.mark.slow
+def test_droplet_is_balanced(slabmd, backend):
+    droplet = slabmd.generate("droplet", 20000)
+    on, off = (slabmd.run(droplet, steps=300, ranks=4, balance=choice) for choice in ("on", "off"))
+
+    def fullest(result):
+        return max(domain["atoms"] for domain in result.report["domains"]) * 4 / result.report["atoms"]
+
+    assert fullest(off) > 1.5
+    assert fullest(on) < 1.15
+    assert_same(on, off)
