@@ -1,8 +1,9 @@
 /* Two ways to fail.
  *
- * What a user can cause or should hear about once is an Error: the function fills it in and returns false, and the
- * caller passes it up to comm_agree(), which lets all ranks leave together. A machine that fails under one rank, out
- * of memory for one, cannot wait for the others: fail_machine() ends the whole job at once. */
+ * What a user can cause or should hear about once is an Error: the function fills it in and returns false,
+ * and the caller passes it up to comm_agree(), which lets all ranks leave together. A machine that fails
+ * under one rank, out of memory for one, cannot wait for the others: fail_machine() ends the whole job at
+ * once. */
 #ifndef SLABMD_BASE_ERROR_H
 #define SLABMD_BASE_ERROR_H
 

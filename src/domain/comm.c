@@ -76,10 +76,11 @@ static bool check_launcher(Error *error, bool *speaks) {
         long copies = environment_number(launchers[n].size);
         if (copies > 1) {
             *speaks = environment_number(launchers[n].rank) == 0;
-            return error_set(error, STATUS_INPUT,
-                             "%s launcher started %ld separate copies, because slabmd was built with another MPI "
-                             "(%s); use that MPI's mpirun, or rebuild",
-                             launchers[n].name, copies, comm_library());
+            return error_set(
+                error, STATUS_INPUT,
+                "%s launcher started %ld separate copies, because slabmd was built with another MPI "
+                "(%s); use that MPI's mpirun, or rebuild",
+                launchers[n].name, copies, comm_library());
         }
     }
     return true;
@@ -141,7 +142,8 @@ bool comm_shares_node(int rank) {
 const char *comm_library(void) {
     static char name[64];
 #if defined(OPEN_MPI)
-    snprintf(name, sizeof name, "Open MPI %d.%d.%d", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION);
+    snprintf(name, sizeof name, "Open MPI %d.%d.%d", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
+             OMPI_RELEASE_VERSION);
 #elif defined(MPICH_VERSION)
     snprintf(name, sizeof name, "MPICH %s", MPICH_VERSION);
 #else

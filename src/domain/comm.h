@@ -1,7 +1,7 @@
 /* The job's ranks, and the few collective operations that slabmd needs. comm.c alone calls MPI.
  *
- * Every call is non-blocking underneath and waits in one routine that spins, then yields, then sleeps: MPI's own
- * waits only spin, which makes a step a thousand times slower when there are more ranks than cores. */
+ * Every call is non-blocking underneath and waits in one routine that spins, then yields, then sleeps: MPI's
+ * own waits only spin, which makes a step a thousand times slower when there are more ranks than cores. */
 #ifndef SLABMD_DOMAIN_COMM_H
 #define SLABMD_DOMAIN_COMM_H
 
@@ -10,7 +10,8 @@
 
 #include "base/error.h"
 
-/* False if another MPI's launcher started this process; `speaks` then tells whether this copy should say so. */
+/* False if another MPI's launcher started this process; `speaks` then tells whether this copy should say so.
+ */
 bool comm_init(int *argc, char ***argv, Error *error, bool *speaks);
 void comm_destroy(void);
 

@@ -1,5 +1,5 @@
-/* A running simulation, as the commands see it. Every call is collective unless it says otherwise, and an Error
- * comes back the same on all ranks. */
+/* A running simulation, as the commands see it. Every call is collective unless it says otherwise, and an
+ * Error comes back the same on all ranks. */
 #ifndef SLABMD_ENGINE_SIMULATION_H
 #define SLABMD_ENGINE_SIMULATION_H
 
@@ -48,20 +48,23 @@ typedef struct {
     int64_t device_bytes; /* the most that the back end has held */
 } DomainSummary;
 
-/* Spreads the atoms over the slabs, and computes the first forces and energies. Takes over and frees the share's
- * atoms. If the model has a temperature and no velocities, they are drawn. The model must outlive the simulation, and
- * under PME have its mesh chosen. Returns null on failure: STATUS_UNSOUND if the first forces cannot be computed. */
+/* Spreads the atoms over the slabs, and computes the first forces and energies. Takes over and frees the
+ * share's atoms. If the model has a temperature and no velocities, they are drawn. The model must outlive the
+ * simulation, and under PME have its mesh chosen. Returns null on failure: STATUS_UNSOUND if the first forces
+ * cannot be computed. */
 Simulation *simulation_create(const Model *model, Share *share, const EngineOptions *options, Error *error);
 void simulation_destroy(Simulation *simulation);
 
-/* Asked on each rank, many times a second while steps are short. True on any rank stops all at one step soon after. */
+/* Asked on each rank, many times a second while steps are short. True on any rank stops all at one step soon
+ * after. */
 typedef struct {
     bool (*should_stop)(void *context, int64_t step);
     void *context;
 } Watcher;
 
-/* Steps on to step `until`, or less far if the watcher (which may be null) says so, and measures the energies there.
- * False, with STATUS_UNSOUND, if the run has gone wrong; after that only the calls marked "local" are of use. */
+/* Steps on to step `until`, or less far if the watcher (which may be null) says so, and measures the energies
+ * there. False, with STATUS_UNSOUND, if the run has gone wrong; after that only the calls marked "local" are
+ * of use. */
 bool simulation_advance(Simulation *simulation, int64_t until, const Watcher *watcher, Error *error);
 
 /* Judges energy conservation at the end of a run; simulation_advance() does so at fixed steps. */
@@ -85,14 +88,22 @@ uint64_t simulation_checksum(Simulation *simulation);
 typedef void (*AtomSink)(void *context, const Atom *atoms, const double (*forces)[3], int count);
 void simulation_collect(Simulation *simulation, AtomSink sink, void *context);
 
-/* Fields on a grid; point (i, j, k) lies at origin + (i, j, k) * edges / points. Field number FIELD_DENSITY + t is the
- * number density of type t. The first five exist only where the model has a Coulomb method. */
-enum { FIELD_CHARGE_DENSITY, FIELD_POTENTIAL, FIELD_ELECTRIC_X, FIELD_ELECTRIC_Y, FIELD_ELECTRIC_Z, FIELD_DENSITY };
+/* Fields on a grid; point (i, j, k) lies at origin + (i, j, k) * edges / points. Field number FIELD_DENSITY +
+ * t is the number density of type t. The first five exist only where the model has a Coulomb method. */
+enum {
+    FIELD_CHARGE_DENSITY,
+    FIELD_POTENTIAL,
+    FIELD_ELECTRIC_X,
+    FIELD_ELECTRIC_Y,
+    FIELD_ELECTRIC_Z,
+    FIELD_DENSITY
+};
 
 /* Local. The PME grid where there is one. */
 void simulation_field_grid(const Simulation *simulation, int points[3]);
 
-/* Hands rank 0 every field, one plane [y][x] of constant z at a time. The potential is energy per unit of charge. */
+/* Hands rank 0 every field, one plane [y][x] of constant z at a time. The potential is energy per unit of
+ * charge. */
 typedef void (*PlaneSink)(void *context, int field, int z, const float *plane);
 void simulation_collect_fields(Simulation *simulation, PlaneSink sink, void *context);
 

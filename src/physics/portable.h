@@ -1,7 +1,7 @@
 /* What lets one function compile as C11 for the host and as CUDA C++ for the device.
  *
- * Both compilers are told not to fuse multiplications and additions by themselves, so a formula rounds the same way
- * wherever it is inlined. Where fusing pays, the formula asks for it. */
+ * Both compilers are told not to fuse multiplications and additions by themselves, so a formula rounds the
+ * same way wherever it is inlined. Where fusing pays, the formula asks for it. */
 #ifndef SLABMD_PHYSICS_PORTABLE_H
 #define SLABMD_PHYSICS_PORTABLE_H
 

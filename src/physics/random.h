@@ -1,5 +1,6 @@
-/* Random numbers from a counter: Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). A number depends on the seed,
- * its purpose, the atom and the step, and on nothing else, so there is no state to split over ranks or to save. */
+/* Random numbers from a counter: Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). A number depends on the
+ * seed, its purpose, the atom and the step, and on nothing else, so there is no state to split over ranks or
+ * to save. */
 #ifndef SLABMD_PHYSICS_RANDOM_H
 #define SLABMD_PHYSICS_RANDOM_H
 
@@ -39,7 +40,8 @@ INLINE void random_normals(RandomBits bits, float normal[3]) {
     float angle = (float)(2 * PI) * (random_uniform(bits.word[1]) - 0.5f);
     normal[0] = radius * cosf(angle);
     normal[1] = radius * sinf(angle);
-    normal[2] = sqrtf(-2.0f * logf(random_uniform(bits.word[2]))) * cosf((float)PI * random_uniform(bits.word[3]));
+    normal[2] =
+        sqrtf(-2.0f * logf(random_uniform(bits.word[2]))) * cosf((float)PI * random_uniform(bits.word[3]));
 }
 
 #endif

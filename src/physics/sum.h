@@ -1,5 +1,5 @@
-/* Sums that do not depend on the order of their terms: each term is rounded to a multiple of 2^-32, and then added
- * as two integers. */
+/* Sums that do not depend on the order of their terms: each term is rounded to a multiple of 2^-32, and then
+ * added as two integers. */
 #ifndef SLABMD_PHYSICS_SUM_H
 #define SLABMD_PHYSICS_SUM_H
 
@@ -17,6 +17,14 @@ INLINE void sum_add(Sum *sum, double term) {
     int64_t whole = (int64_t)term;
     sum->whole += whole;
     sum->fraction += llrint((term - (double)whole) * 0x1p32);
+}
+
+/* The same, with one conversion for the usual term. Carry at least every 2^18 terms. */
+INLINE void sum_add_float(Sum *sum, float term) {
+    if (fabsf(term) < 0x1p12f)
+        sum->fraction += llrintf(term * 0x1p32f);
+    else
+        sum_add(sum, term);
 }
 
 /* The same number in its one form with a fraction in [0, 1), which leaves room for 2^31 more terms. */

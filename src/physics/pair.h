@@ -1,0 +1,82 @@
+/* The force between two atoms that are not excluded: Lennard-Jones plus screened Coulomb. A "strength" is a
+ * force over a distance, positive for repulsion, so the force on atom a is the strength times a - b. */
+#ifndef SLABMD_PHYSICS_PAIR_H
+#define SLABMD_PHYSICS_PAIR_H
+
+#include "physics/pair_model.h"
+#include "physics/real.h"
+
+/* What depends on the two atoms. `lj_cutoff2` is read only by LJ_GENERAL. */
+typedef struct {
+    Real repulsion, attraction, lj_cutoff2;
+    Real charges; /* from charge_pair() */
+} PairTerms;
+
+/* A switching function S, and -r dS/dr. */
+typedef struct {
+    Real value, decay;
+} Taper;
+
+INLINE Taper lj_taper(const PairModel *model, Real r2, Real inverse_r) {
+    Real along = model->lj_switch == SWITCH_IN_R ? r2 * inverse_r : r2;
+    Real x = (along - model->switch_start) * model->switch_rate;
+    x = where_below(splat(0.0f), x, x);
+    Real bump = x - x * x, rate = along * model->switch_rate;
+    Taper taper;
+    if (model->lj_switch == SWITCH_IN_R) {
+        taper.value = 1.0f - x * x * x * mul_add(x, mul_add(x, splat(6.0f), splat(-15.0f)), splat(10.0f));
+        taper.decay = 30.0f * bump * bump * rate;
+    } else {
+        taper.value = 1.0f - x * x * mul_add(x, splat(-2.0f), splat(3.0f));
+        taper.decay = 12.0f * bump * rate;
+    }
+    return taper;
+}
+
+INLINE Real lj_energy(PairTerms terms, Real inverse_r6) {
+    return inverse_r6 * (terms.repulsion * (1.0f / 12) * inverse_r6 - terms.attraction * (1.0f / 6));
+}
+
+/* -r du/dr */
+INLINE Real lj_virial(PairTerms terms, Real inverse_r6) {
+    return inverse_r6 * mul_add(terms.repulsion, inverse_r6, -terms.attraction);
+}
+
+/* 2 k_rf for a reaction field. Under Ewald summation, the strength that the mesh supplies to two unit
+ * charges. */
+INLINE Real screening(const PairModel *model, int term_count, Real r2) {
+    Real t = mul_add(r2, splat(model->screening_rate), splat(-1.0f));
+    Real value = splat(model->screening[term_count - 1]);
+    UNROLL
+    for (int n = term_count - 2; n >= 0; n--)
+        value = mul_add(value, t, splat(model->screening[n]));
+    return value;
+}
+
+/* In the pair unit, and 0 beyond the cutoffs. `form` and `screening_terms` are constants where speed matters.
+ */
+INLINE Real pair_strength(const PairModel *model, LjForm form, int screening_terms, PairTerms terms,
+                          Real r2) {
+    bool needs_root = screening_terms != NO_COULOMB || form == LJ_GENERAL;
+    Real inverse_r = needs_root ? inverse_root(r2) : r2;
+    Real inverse_r2 = needs_root ? inverse_r * inverse_r : inverse(r2);
+    Real inverse_r6 = inverse_r2 * inverse_r2 * inverse_r2;
+
+    Real virial = lj_virial(terms, inverse_r6);
+    if (form == LJ_GENERAL) {
+        if (model->lj_switch != SWITCH_NONE) {
+            Taper taper = lj_taper(model, r2, inverse_r);
+            virial = mul_add(virial, taper.value, lj_energy(terms, inverse_r6) * taper.decay);
+        }
+        virial = where_below(r2, terms.lj_cutoff2, virial);
+        terms.charges = where_below(r2, splat(model->coulomb_cutoff2), terms.charges);
+    }
+    Real strength = virial * inverse_r2;
+    if (screening_terms != NO_COULOMB) {
+        Real coulomb = mul_add(inverse_r, inverse_r2, -screening(model, screening_terms, r2));
+        strength = mul_add(terms.charges, coulomb, strength);
+    }
+    return where_below(r2, splat(model->cutoff2), strength);
+}
+
+#endif
