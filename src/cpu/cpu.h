@@ -1,0 +1,27 @@
+/* What the files of the CPU back end offer each other.
+ *
+ * Each file in simd/ is compiled once for each instruction set, with ISA defined as its name, and puts its
+ * operations into the Backend through a function that carries that name. */
+#ifndef SLABMD_CPU_CPU_H
+#define SLABMD_CPU_CPU_H
+
+#include "backend.h"
+
+#define JOIN_NAMES(name, isa) name##_##isa
+#define NAME_FOR(name, isa) JOIN_NAMES(name, isa)
+#define PER_ISA(name) NAME_FOR(name, ISA)
+
+#define DECLARE_ISA(isa)                         \
+    void install_launch_##isa(Backend *backend); \
+    void install_pairs_##isa(Backend *backend);  \
+    void install_mesh_##isa(Backend *backend);
+DECLARE_ISA(portable)
+DECLARE_ISA(avx2)
+DECLARE_ISA(avx512)
+
+/* Aligned to 256 bytes, not zeroed, never null. Release with free(). */
+void *allocate_aligned(size_t bytes);
+
+void install_fft(Backend *backend);
+
+#endif
