@@ -33,7 +33,10 @@ def require(packages: Sequence[str], purpose: str = "this script") -> None:
     if os.environ.get(RESTARTED) != names:
         for python in INTERPRETERS:
             probe = [str(python), "-c", f"import {names}"]
-            if os.access(python, os.X_OK) and not subprocess.run(probe, capture_output=True, check=False).returncode:
+            if (
+                os.access(python, os.X_OK)
+                and not subprocess.run(probe, capture_output=True, check=False).returncode
+            ):
                 os.execve(python, [str(python), *sys.argv], {**os.environ, RESTARTED: names})
     raise UserError(
         f"{purpose} needs {' and '.join(missing)}, which {sys.executable} lacks; "
@@ -65,5 +68,8 @@ def launch(module: str, needs: Sequence[str]) -> NoReturn:
     except Exception as error:
         if os.environ.get("SLABMD_TRACEBACK"):
             raise
-        fail(f"internal error ({type(error).__name__}: {error}); SLABMD_TRACEBACK=1 shows where", MACHINE_FAILED)
+        fail(
+            f"internal error ({type(error).__name__}: {error}); SLABMD_TRACEBACK=1 shows where",
+            MACHINE_FAILED,
+        )
     sys.exit(status)

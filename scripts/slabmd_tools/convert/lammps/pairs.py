@@ -1,0 +1,188 @@
+"""Pair and kspace styles, as slabmd's Lennard-Jones tables and Coulomb settings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..system import COULOMB_CONSTANT, Floats, LennardJones, lj_coefficients, mix
+from .script import Command
+from .setup import Cell, Setup, Style
+
+COLUMNS = ("epsilon", "sigma", "epsilon14", "sigma14", "lj_cutoff", "coulomb_cutoff")
+
+
+@dataclass(frozen=True)
+class PairStyle:
+    """Each form lists what the words mean; `cutoff` stands for both cutoffs."""
+
+    argument_forms: list[str]
+    coefficient_forms: list[str]
+    coulomb: str = "none"
+
+
+PLAIN = ["epsilon sigma", "epsilon sigma lj_cutoff"]
+TWO_CUTOFFS = ["cutoff", "lj_cutoff coulomb_cutoff"]
+PAIR_STYLES = {
+    "lj/cut": PairStyle(["cutoff"], PLAIN),
+    "lj/cut/coul/cut": PairStyle(
+        TWO_CUTOFFS, [f"epsilon sigma {form}" for form in ["", *TWO_CUTOFFS]], "cutoff"
+    ),
+    "lj/cut/coul/long": PairStyle(TWO_CUTOFFS, PLAIN, "pme"),
+    "lj/charmm/coul/long": PairStyle(
+        [f"inner {form}" for form in TWO_CUTOFFS], ["epsilon sigma", "epsilon sigma epsilon14 sigma14"], "pme"
+    ),
+    "coul/cut": PairStyle(["cutoff"], ["", "cutoff"], "cutoff"),
+    "coul/long": PairStyle(["cutoff"], [""], "pme"),
+    "zero": PairStyle(["cutoff"], []),
+}
+KSPACE_STYLES = ("pppm", "pppm/cg", "pppm/stagger", "ewald")
+PAIR_KEYWORDS = dict.fromkeys(("mix", "shift", "tail", "table", "tabinner", "compute", "neigh/trim"), 1)
+KSPACE_KEYWORDS = {
+    **dict.fromkeys(("gewald", "order", "force", "compute", "diff", "minorder", "overlap"), 1),
+    **dict.fromkeys(("fftbench", "collective", "pressure/scalar"), 1),
+    **dict.fromkeys(("mesh", "kmax/ewald"), 3),
+}
+# LAMMPS's accuracy is a force error over the force between unit charges 1 A apart, 13,900 kJ/mol/nm. Forces in
+# water are about 14 times weaker. A factor of 5 errs on the safe side, and maps one usual choice to the other.
+TOLERANCE_PER_ACCURACY = 5
+TOLERANCE_RANGE = (1e-6, 1e-2)
+
+
+def named_values(line: Command, forms: list[str]) -> dict[str, float]:
+    by_length = {len(form.split()): form.split() for form in forms}
+    numbers = line.numbers(*by_length)
+    values = {name: numbers[i] for i, name in enumerate(by_length[len(numbers)])}
+    if any(value < 0 for name, value in values.items() if name.endswith("cutoff")):
+        raise line.error("a cutoff is negative")
+    if "cutoff" in values:
+        values["lj_cutoff"] = values["coulomb_cutoff"] = values.pop("cutoff")
+    return values
+
+
+def explicit_coefficients(style: Style, cell: Cell, arguments: dict[str, float]) -> Floats:
+    """[type, type, column], with NaN for the pairs that are left to mixing."""
+    count = cell.type_count["atom"]
+    table = np.full((count, count, len(COLUMNS)), np.nan)
+    for position, line in enumerate(style.coefficients):
+        given = named_values(line.after(2), PAIR_STYLES[style.name].coefficient_forms)
+        values = {"epsilon": 0.0, "sigma": 0.0}
+        values.update({**arguments, **given} if position >= style.cutoffs_from else {**given, **arguments})
+        values = {"epsilon14": values["epsilon"], "sigma14": values["sigma"], **values}
+        first, second = cell.types("atom", line, 0), cell.types("atom", line, 1)
+        if first[0] > second[-1]:
+            first, second = second, first
+        for i in first:  # wildcards cover only pairs with i <= j
+            others = slice(max(i, second.start), second.stop)
+            table[i, others] = table[others, i] = [values[name] for name in COLUMNS]
+    return table
+
+
+def pair_tables(style: Style, setup: Setup, cell: Cell, arguments: dict[str, float]) -> dict[str, Floats]:
+    """Every column for every pair of types, in slabmd's units."""
+    table = explicit_coefficients(style, cell, arguments)
+    own = dict(zip(COLUMNS, np.diagonal(table)))
+    unset = np.isnan(own["epsilon"])
+    if unset.any():
+        missing = unset.argmax() + 1
+        raise style.command.error(f"atom type {missing} has no coefficients (pair_coeff {missing} {missing})")
+    rule = "arithmetic" if "charmm" in style.name else "geometric"
+    rule = style.modifiers["mix"].words[0] if "mix" in style.modifiers else rule
+    if rule not in ("geometric", "arithmetic", "sixthpower"):
+        raise style.modifiers["mix"].unsupported(f"mix {rule}")
+    mixed = [*mix(rule, own["epsilon"], own["sigma"]), *mix(rule, own["epsilon14"], own["sigma14"])]
+    mixed += [mix(rule, own["epsilon"], own[name])[1] for name in ("lj_cutoff", "coulomb_cutoff")]
+    return {
+        name: np.where(np.isnan(table[..., i]), mixed[i], table[..., i])
+        * (setup.units.energy if name.startswith("epsilon") else setup.units.length)
+        for i, name in enumerate(COLUMNS)
+    }
+
+
+def lj_attributes(style: Style, setup: Setup, arguments: dict[str, float]) -> dict[str, Any]:
+    shift, tail = (key in style.modifiers and style.modifiers[key].flag() for key in ("shift", "tail"))
+    if shift and tail:
+        raise style.modifiers["tail"].error("LAMMPS does not allow shift and tail together")
+    if "inner" not in arguments:
+        return {"modifier": "shift" if shift else "none", "tail": int(tail)}
+    if not 0 < arguments["inner"] < arguments["lj_cutoff"]:
+        raise style.command.error("the inner cutoff must be between 0 and the outer one")
+    if shift or tail:
+        setup.findings.notice(
+            style.command.where, f"shift and tail have no effect on {style.name}, as in LAMMPS"
+        )
+    return {"modifier": "charmm", "switch_distance": arguments["inner"] * setup.units.length}
+
+
+def mesh_settings(kspace: Style, setup: Setup) -> dict[str, Any]:
+    options, units = kspace.modifiers, setup.units
+    accuracy = abs(kspace.command.number(0))
+    if "force" in options:
+        unit_force = 1.0 if units.name == "reduced" else COULOMB_CONSTANT / units.length / units.energy
+        accuracy = options["force"].positive(0) / unit_force
+    settings: dict[str, Any] = {
+        "tolerance": float(np.clip(TOLERANCE_PER_ACCURACY * accuracy, *TOLERANCE_RANGE))
+    }
+    if "gewald" in options and options["gewald"].number(0):
+        settings["alpha"] = options["gewald"].positive(0) / units.length
+    order = options["order"].integer(0) if "order" in options else 5
+    grid = [options["mesh"].integer(i) for i in range(3)] if "mesh" in options else [0]
+    if kspace.name != "ewald" and 4 <= order <= 6:
+        if all(grid):
+            settings["grid"] = grid
+        if all(grid) or "order" in options:  # a grid suits the order that it was chosen for
+            settings["order"] = order
+    elif kspace.name != "ewald":
+        setup.findings.notice(
+            options["order"].where, f"order {order} is not 4 to 6, so slabmd picks order and mesh"
+        )
+    message = f"kspace_style {kspace.name} becomes smooth PME, with a tolerance of {settings['tolerance']:g}"
+    setup.findings.notice(kspace.command.where, message)
+    return settings
+
+
+def coulomb_settings(setup: Setup, cell: Cell, cutoffs: Floats) -> dict[str, Any]:
+    pair, kspace = setup.styles.get("pair"), setup.styles.get("kspace")
+    method = PAIR_STYLES[pair.name].coulomb if pair else "none"
+    if kspace and method != "pme":
+        raise kspace.command.error("this needs a pair style with coul/long")
+    if pair and not kspace and method == "pme":
+        raise pair.command.error(f"{pair.name} needs a kspace_style")
+    charged = np.unique(cell.atoms.type[cell.atoms.charge != 0])
+    if not len(charged):
+        return {}
+    if not pair or method == "none":
+        setup.findings.notice("pair_style", "it has no Coulomb term, so the charges do not interact")
+        return {"method": "none"}
+    cutoffs = cutoffs[np.ix_(charged, charged)]
+    if not np.allclose(cutoffs, cutoffs.max(), rtol=1e-12, atol=0) or not cutoffs.all():
+        raise pair.command.unsupported(f"{pair.name} with Coulomb cutoffs that are 0 or differ between types")
+    constant = (1.0 if setup.units.name == "reduced" else COULOMB_CONSTANT) / setup.dielectric
+    settings = {"method": method, "cutoff": float(cutoffs.max()), "constant": constant}
+    return {**settings, **mesh_settings(kspace, setup)} if kspace else settings
+
+
+def nonbonded(setup: Setup, cell: Cell) -> tuple[LennardJones, dict[str, Any], tuple[Floats, Floats] | None]:
+    """Lennard-Jones, Coulomb, and the 1-4 tables of c12 and c6 if the style has them."""
+    style, count = setup.styles.get("pair"), cell.type_count["atom"]
+    idle_cutoff = min(setup.units.length, cell.edges.min() * setup.units.length / 4)
+    if style is None or style.name == "zero":
+        nothing = np.zeros((count, count))
+        return (
+            LennardJones(nothing, nothing, nothing + idle_cutoff),
+            coulomb_settings(setup, cell, nothing),
+            None,
+        )
+    arguments = named_values(style.command, PAIR_STYLES[style.name].argument_forms)
+    tables = pair_tables(style, setup, cell, arguments)
+    cutoff = tables["lj_cutoff"]
+    c12, c6 = lj_coefficients(tables["epsilon"] * (cutoff > 0), tables["sigma"])
+    if "inner" in arguments:  # mixing equal cutoffs may have changed their last bit
+        cutoff = np.full_like(cutoff, arguments["lj_cutoff"] * setup.units.length)
+    lj = LennardJones(
+        c12, c6, np.where(cutoff > 0, cutoff, idle_cutoff), lj_attributes(style, setup, arguments)
+    )
+    one_four = lj_coefficients(tables["epsilon14"], tables["sigma14"]) if "inner" in arguments else None
+    return lj, coulomb_settings(setup, cell, tables["coulomb_cutoff"]), one_four

@@ -1,0 +1,172 @@
+"""Commands that choose atoms and change them: group, set and velocity."""
+
+from __future__ import annotations
+
+import operator
+import re
+
+import numpy as np
+
+from ..findings import InputError
+from ..system import Floats, Integers, Mask
+from .fixes import shaken_links
+from .geometry import in_region, length_unit
+from .script import Command
+from .setup import Cell, Setup, bounds
+
+COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+VELOCITY_KEYWORDS = dict.fromkeys(("dist", "sum", "mom", "rot", "loop", "units"), 1)
+
+
+def attribute(cell: Cell, name: str) -> Integers:
+    return {"type": cell.atoms.type + 1, "id": cell.atoms.id, "molecule": cell.atoms.molecule}[name]
+
+
+def matching(cell: Cell, name: str, command: Command) -> Mask:
+    """Atoms whose type, id or molecule passes a comparison, or is in a list of values and a:b:step ranges."""
+    values, labels = attribute(cell, name), cell.labels["atom"] if name == "type" else {}
+
+    def value(index: int) -> int:
+        return labels[command.words[index]] + 1 if command.word(index) in labels else command.integer(index)
+
+    if command.word(0) == "<>":
+        return (values >= value(1)) & (values <= value(2))
+    if command.words[0] in COMPARISONS:
+        return np.asarray(COMPARISONS[command.words[0]](values, value(1)))
+    chosen, listed = np.zeros(len(values), dtype=bool), []
+    for i, word in enumerate(command.words):
+        if span := re.fullmatch(r"([0-9]{1,18}):([0-9]{1,18})(?::([1-9][0-9]{0,17}))?", word):
+            first, last, step = int(span[1]), int(span[2]), int(span[3] or 1)
+            chosen |= (values >= first) & (values <= last) & ((values - first) % step == 0)
+        else:
+            listed.append(value(i))
+    return chosen | np.isin(values, listed)
+
+
+def members(setup: Setup, command: Command) -> Mask:
+    cell, style = setup.cell(command), command.word(1)
+    if style in ("type", "id", "molecule"):
+        return matching(cell, style, command.after(2))
+    if style == "region":
+        return in_region(cell.atoms.position, command.word(2), command, setup)
+    if style == "empty":
+        return np.zeros(len(cell.atoms), dtype=bool)
+    if style not in ("union", "intersect", "subtract"):
+        raise command.unsupported(style)
+    groups = np.array([setup.group(name, command) for name in [command.word(2), *command.words[3:]]])
+    if style == "subtract":
+        return np.asarray(groups[0] & ~groups[1:].any(axis=0))
+    return np.asarray(groups.any(axis=0) if style == "union" else groups.all(axis=0))
+
+
+def group(setup: Setup, command: Command) -> None:
+    """Most groups serve output alone, so one that cannot be worked out is refused only where it is used."""
+    name = command.word(0)
+    if command.word(1) in ("delete", "clear"):
+        setup.unusable_groups.pop(name, None)
+        setup.groups[name] = np.zeros(0, dtype=bool)
+    elif name not in setup.unusable_groups:
+        try:
+            chosen = members(setup, command)
+            setup.groups[name] = chosen | setup.group(name, command) if name in setup.groups else chosen
+        except InputError as error:
+            setup.groups.pop(name, None)
+            setup.unusable_groups[name] = command.unresolved or str(error)
+
+
+def set_properties(setup: Setup, command: Command) -> None:
+    cell, style = setup.cell(command), command.word(0)
+    if style == "group":
+        chosen = setup.group(command.word(1), command)
+    elif style == "region":
+        chosen = in_region(cell.atoms.position, command.word(1), command, setup)
+    elif style == "type":
+        chosen = np.isin(cell.atoms.type, cell.types("atom", command, 1))
+    elif style in ("atom", "mol"):
+        values = attribute(cell, "id" if style == "atom" else "molecule")
+        span = bounds(command.word(1), int(values.max(initial=1)))
+        if not span:
+            raise command.error(f"cannot read the range {command.words[1]!r}")
+        chosen = (values >= span.start) & (values < span.stop)
+    else:
+        raise command.unsupported(style)
+    for key, value in command.after(2).keywords({"charge": 1, "type": 1, "mol": 1}):
+        if key == "charge":
+            cell.atoms.charge[chosen] = value.number(0)
+        elif key == "type":
+            cell.atoms.type[chosen] = cell.types("atom", value)[0]
+        else:
+            cell.atoms.molecule[chosen] = value.integer(0)
+
+
+def without_drift(velocity: Floats, mass: Floats) -> Floats:
+    return np.asarray(velocity - mass @ velocity / mass.sum())
+
+
+def without_spin(velocity: Floats, mass: Floats, position: Floats) -> Floats:
+    arm = without_drift(position, mass)
+    second_moment = (mass[:, None] * arm).T @ arm
+    inertia = np.trace(second_moment) * np.eye(3) - second_moment
+    return np.asarray(velocity - np.cross(np.linalg.pinv(inertia) @ (mass @ np.cross(arm, velocity)), arm))
+
+
+def at_temperature(velocity: Floats, mass: Floats, chosen: Mask, setup: Setup, command: Command) -> Floats:
+    """Scale as LAMMPS does, which discounts the centre of mass and the constraints defined so far."""
+    cell, units = setup.cell(command), setup.units
+    constraints = sum(
+        int(chosen[cell.links[kind].atoms[shaken, 0]].sum())
+        for kind, shaken in shaken_links(setup, cell).items()
+    )
+    twice_kinetic = (mass @ velocity**2).sum() * (units.length / units.time) ** 2
+    freedom = velocity.size - 3 - constraints
+    if command.number(2) < 0 or freedom <= 0 or not twice_kinetic:
+        raise command.error("cannot reach this temperature: it is negative, or the atoms do not move")
+    return np.asarray(velocity * np.sqrt(freedom * units.boltzmann * command.number(2) / twice_kinetic))
+
+
+def set_velocity(setup: Setup, command: Command) -> None:
+    cell, style = setup.cell(command), command.word(1)
+    arguments = {"create": 2, "set": 3, "scale": 1, "zero": 1}
+    if style not in arguments:
+        raise command.unsupported(style)
+    options = dict(command.after(2 + arguments[style]).keywords(VELOCITY_KEYWORDS))
+    flags = {
+        key: key == "mom" if key not in options else options[key].flag() for key in ("sum", "mom", "rot")
+    }
+    chosen = setup.group(command.words[0], command)
+    if not chosen.any():
+        return
+    old, mass = cell.atoms.velocity[chosen], cell.atom_masses(command)[chosen]
+    unwrapped = (cell.atoms.position + cell.atoms.image * cell.edges)[chosen]
+    kept = old * flags["sum"]
+
+    if style == "create":
+        new = (
+            np.random.RandomState(command.integer(3) % 2**32).normal(size=old.shape) / np.sqrt(mass)[:, None]
+        )
+        new = without_drift(new, mass) if flags["mom"] else new
+        new = without_spin(new, mass, unwrapped) if flags["rot"] else new
+        new = kept + at_temperature(new, mass, chosen, setup, command)
+        setup.findings.notice(
+            command.where, "velocity create: the temperature is LAMMPS's, the random numbers not"
+        )
+    elif style == "set":
+        new, unit = old, length_unit(options, setup.lattice, setup)
+        for axis in range(3):
+            if command.word(2 + axis) != "NULL":
+                new[:, axis] = kept[:, axis] + command.number(2 + axis) * unit[axis]
+    elif style == "scale":
+        new = at_temperature(old, mass, chosen, setup, command)
+    elif command.word(2) in ("linear", "angular"):
+        new = without_drift(old, mass) if command.words[2] == "linear" else without_spin(old, mass, unwrapped)
+    else:
+        raise command.unsupported(f"zero {command.words[2]}")
+    cell.atoms.velocity[chosen] = new
+    cell.has_velocities = True

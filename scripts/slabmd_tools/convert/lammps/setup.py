@@ -1,0 +1,195 @@
+"""What LAMMPS knows at some point of a script, still in the script's units. Types count from 0."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+
+from ..findings import AlreadyReportedError, Findings
+from ..system import MAX_ATOMS, Floats, Integers, Mask
+from .script import Command
+
+ATOMS_PER_TERM = {"bond": 2, "angle": 3, "dihedral": 4, "improper": 4}
+KINDS = ("atom", *ATOMS_PER_TERM)
+BYTES_PER_ATOM = 300  # the least that a conversion needs
+
+
+@dataclass(frozen=True)
+class Units:
+    """LAMMPS's units in slabmd's."""
+
+    name: str
+    length: float
+    time: float
+    energy: float
+    boltzmann: float  # in slabmd's units
+    default_step: float  # in LAMMPS's
+
+
+UNITS = {
+    "lj": Units("reduced", 1.0, 1.0, 1.0, 1.0, 0.005),
+    "real": Units("molecular", 0.1, 0.001, 4.184, 0.008314462618, 1.0),
+    "metal": Units("molecular", 0.1, 1.0, 96.4853321, 0.008314462618, 0.001),
+}
+
+
+@dataclass
+class Atoms:
+    """Per-atom arrays, in order of ascending id."""
+
+    id: Integers
+    type: Integers
+    molecule: Integers
+    charge: Floats
+    position: Floats
+    image: Integers
+    velocity: Floats
+
+    @staticmethod
+    def at(position: Floats, types: Integers, first_id: int = 1) -> Atoms:
+        n = len(position)
+        ids, molecule, image = first_id + np.arange(n), np.zeros(n, np.int64), np.zeros((n, 3), np.int64)
+        return Atoms(ids, types, molecule, np.zeros(n), position, image, np.zeros((n, 3)))
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def take(self, rows: Integers) -> Atoms:
+        return Atoms(*(getattr(self, item.name)[rows] for item in fields(self)))
+
+    def joined(self, other: Atoms) -> Atoms:
+        return Atoms(*(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)))
+
+
+@dataclass
+class Links:
+    """The bonds, angles, dihedrals or impropers."""
+
+    type: Integers
+    atoms: Integers  # rows of Atoms
+
+
+@dataclass
+class Cell:
+    """The box and all that is in it."""
+
+    low: Floats
+    high: Floats
+    type_count: dict[str, int]
+    title: str = ""
+    atoms: Atoms = field(default_factory=lambda: Atoms.at(np.zeros((0, 3)), np.zeros(0, np.int64)))
+    has_velocities: bool = False
+    masses: dict[int, float] = field(default_factory=dict)
+    labels: dict[str, dict[str, int]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
+    name_hints: dict[int, str] = field(default_factory=dict)  # from comments in the Masses section
+    links: dict[str, Links] = field(
+        default_factory=lambda: {
+            kind: Links(np.zeros(0, np.int64), np.zeros((0, n), np.int64))
+            for kind, n in ATOMS_PER_TERM.items()
+        }
+    )
+
+    @property
+    def edges(self) -> Floats:
+        return self.high - self.low
+
+    def wrap(self) -> None:
+        """Move atoms into the box, keeping their unwrapped positions."""
+        boxes = np.floor((self.atoms.position - self.low) / self.edges)
+        self.atoms.position -= boxes * self.edges
+        self.atoms.image += boxes.astype(np.int64)
+
+    def types(self, kind: str, command: Command, index: int = 0) -> range:
+        """The types that a word stands for: a number, a label, or one of *, n*, *n and m*n."""
+        word, count = command.word(index), self.type_count[kind]
+        if word in self.labels[kind]:
+            return range(self.labels[kind][word], self.labels[kind][word] + 1)
+        chosen = bounds(word, count)
+        if not chosen or chosen[0] < 1 or chosen[-1] > count:
+            raise command.error(f"unknown {kind} type {word}; there are {count}")
+        return range(chosen.start - 1, chosen.stop - 1)
+
+    def set_mass(self, command: Command) -> None:
+        command.after(1).numbers(1)
+        self.masses.update(dict.fromkeys(self.types("atom", command), command.positive(1)))
+
+    def set_label(self, kind: str, command: Command) -> None:
+        label = command.word(1)
+        if label[:1] in "0123456789*" or label in self.labels[kind]:
+            raise command.error(f"the label {label!r} is repeated, or starts with a digit or *")
+        self.labels[kind][label] = self.types(kind, command)[0]
+
+    def atom_masses(self, command: Command) -> Floats:
+        table = np.array([self.masses.get(t, 0.0) for t in range(self.type_count["atom"])])
+        mass = table[self.atoms.type]
+        if not mass.all():
+            raise command.error(f"atom type {self.atoms.type[mass.argmin()] + 1} has no mass")
+        return mass
+
+
+@dataclass
+class Style:
+    """A pair, bond, angle, dihedral, improper or kspace style with what has been said about it since."""
+
+    name: str
+    command: Command  # its words are the style's arguments
+    coefficients: list[Command] = field(default_factory=list)  # later ones override earlier ones
+    modifiers: dict[str, Command] = field(default_factory=dict)
+    cutoffs_from: int = 0  # giving a pair style again resets the cutoffs of the coefficients before this one
+
+
+@dataclass
+class Setup:
+    findings: Findings
+    units: Units = UNITS["lj"]
+    atom_style: str = "atomic"
+    maybe_cell: Cell | None = None
+    styles: dict[str, Style] = field(default_factory=dict)
+    special_bonds: Command | None = None
+    dielectric: float = 1.0
+    time_step: float = UNITS["lj"].default_step
+    fixes: dict[str, Command] = field(default_factory=dict)
+    lattice: Command | None = None
+    regions: dict[str, tuple[Command, Command | None]] = field(default_factory=dict)  # with the lattice then
+    groups: dict[str, Mask] = field(default_factory=dict)
+    unusable_groups: dict[str, str] = field(default_factory=dict)  # with the reason
+
+    def cell(self, command: Command) -> Cell:
+        if self.maybe_cell is None:
+            if self.findings.problems:
+                raise AlreadyReportedError
+            raise command.error("there is no box yet; read_data or create_box must come first")
+        return self.maybe_cell
+
+    def group(self, name: str, command: Command) -> Mask:
+        count = len(self.cell(command).atoms)
+        if name == "all":
+            return np.ones(count, dtype=bool)
+        if name in self.unusable_groups:
+            raise command.error(f"cannot use group {name} ({self.unusable_groups[name]})")
+        if name not in self.groups:
+            raise command.error(f"unknown group {name}")
+        return np.pad(
+            self.groups[name], (0, count - len(self.groups[name]))
+        )  # atoms may have been created since
+
+
+def bounds(word: str, largest: int) -> range:
+    """The numbers that n, *, n*, *n or m*n stands for; none for any other word."""
+    match = re.fullmatch(r"([0-9]{0,18})(\*?)([0-9]{0,18})", word)
+    if not match or not word:
+        return range(0)
+    first = int(match[1] or 1)
+    return range(first, (int(match[3] or largest) if match[2] else first) + 1)
+
+
+def check_size(atoms: float, command: Command) -> None:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if not atoms <= min(MAX_ATOMS, memory / BYTES_PER_ATOM):
+        limit = (
+            "this machine's memory; slabmd --replicate needs less" if atoms <= MAX_ATOMS else "a system file"
+        )
+        raise command.error(f"{atoms:.3g} atoms cannot fit in {limit}")

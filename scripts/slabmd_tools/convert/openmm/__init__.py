@@ -1,0 +1,1 @@
+"""OpenMM's serialized XML, read without OpenMM; and through OpenMM, the files of AMBER, GROMACS and CHARMM."""

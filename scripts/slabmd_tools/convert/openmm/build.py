@@ -1,0 +1,194 @@
+"""Makes a System of OpenMM's serialized System and State, and its Integrator if there is one."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..findings import AlreadyReportedError, Findings, InputError
+from ..names import element, numbered
+from ..system import Floats, System, Topology
+from ..text import open_text
+from . import custom, nonbonded
+from .document import Node, parse
+
+BONDED = {  # slabmd's style, the element that lists the terms, atoms in a term, and attributes in slabmd's order
+    "HarmonicBondForce": ("bond_harmonic", "Bonds", 2, ["k", "d"]),
+    "HarmonicAngleForce": ("angle_harmonic", "Angles", 3, ["k", "a"]),
+    "PeriodicTorsionForce": ("dihedral_periodic", "Torsions", 4, ["k", "periodicity", "phase"]),
+    "RBTorsionForce": ("dihedral_rb", "Torsions", 4, [f"c{i}" for i in range(6)]),
+}
+DESCRIPTIONS = {  # by a part of the force's name
+    "GB": "implicit solvent",
+    "Barostat": "pressure coupling",
+    "Drude": "polarisation",
+    "Amoeba": "the polarisable AMOEBA force field",
+    "External": "a restraint or external field",
+    "Thermostat": "slabmd has --thermostat langevin or bussi",
+}
+
+
+def add_cmap(force: Node, atom_count: int, topology: Topology) -> None:
+    rows, maps = force.rows("Torsions"), force.child("Maps").children
+    first, second = (rows.indices(atom_count, *(f"{letter}{i}" for i in range(1, 5))) for letter in "ab")
+    rows.reject(
+        first[:, 1:] != second[:, :3], "CMAP on torsions that do not share three atoms is not supported"
+    )
+    used, row = np.unique(rows.indices(len(maps), "map")[:, 0], return_inverse=True)
+    tables = []
+    for node in (maps[i] for i in used):
+        energies = node.own_rows.numbers("e")[:, 0] if node.own_rows else np.zeros(0)
+        if len(energies) != node.positive("size") ** 2:
+            raise InputError(node.where, f"a map of size {node.word('size')} has {len(energies)} energies")
+        tables.append(energies)
+    earlier = [batch.parameters[0] for batch in topology.batches.get("cmap", [])]
+    if len({len(table) for table in tables + earlier}) > 1:
+        raise InputError(force.where, "CMAP with maps of different sizes is not supported")
+    topology.add("cmap", np.column_stack([first, second[:, 3]]), tables, row)
+
+
+def add_force(force: Node, atom_count: int, state: Node, topology: Topology, findings: Findings) -> None:
+    kind = force.word("type")
+    if kind in BONDED:
+        style, tag, size, names = BONDED[kind]
+        atoms, parameters = force.rows(tag).atoms(atom_count, size), force.rows(tag).numbers(*names)
+        acting = parameters[:, 0] != 0 if style == "dihedral_periodic" else slice(None)
+        topology.add(style, atoms[acting], parameters[acting])
+    elif kind == "CMAPTorsionForce":
+        add_cmap(force, atom_count, topology)
+    elif kind in custom.BONDED:
+        if notice := custom.add_custom_terms(force, atom_count, state.child("Parameters"), topology):
+            findings.notice(force.where, notice)
+    elif kind in ("NonbondedForce", "CustomNonbondedForce"):
+        nonbonded.check_features(force, findings)
+    elif kind == "CMMotionRemover":
+        findings.notice(force.where, "passed over CMMotionRemover; slabmd leaves the centre of mass alone")
+    else:
+        description = "".join(f" ({words})" for part, words in DESCRIPTIONS.items() if part in kind)
+        findings.refuse(force.where, f"{kind} is not supported{description}")
+
+
+def box_edges(system: Node, state: Node) -> Floats:
+    box = (state if state.child("PeriodicBoxVectors").children else system).child("PeriodicBoxVectors")
+    vectors = np.array([[box.child(tag).number(axis) for axis in "xyz"] for tag in "ABC"])
+    edges = np.diag(vectors).copy()
+    if edges.min() <= 0:
+        raise InputError(box.where, "the box has an edge of 0 or less")
+    if abs(vectors - np.diag(edges)).max() > 1e-12 * edges.max():  # cos(90 degrees) is not quite 0
+        raise InputError(box.where, "a triclinic (tilted) box is not supported; it must be orthorhombic")
+    return edges
+
+
+def read_masses(system: Node) -> Floats:
+    rows, sites = system.rows("Particles"), system.child("Particles").children
+    if not len(rows):
+        raise InputError(system.where, "the system has no particles")
+    if sites:
+        kinds = ", ".join(dict.fromkeys(site.tag for site in sites))
+        raise InputError(sites[0].where, f"virtual sites are not supported ({len(sites)} of them: {kinds})")
+    mass = rows.numbers("mass")[:, 0]
+    rows.reject(mass <= 0, "a particle without mass (a fixed atom) is not supported")
+    return mass
+
+
+def read_vectors(state: Node, tag: str, atom_count: int) -> Floats:
+    rows = state.rows(tag)
+    if len(rows) != atom_count and (len(rows) or tag == "Positions"):
+        message = f"the state has {len(rows)} {tag.lower()}, but the system has {atom_count} particles"
+        raise InputError(state.child(tag).where, message)
+    return rows.numbers("x", "y", "z")
+
+
+def read_integrator(integrator: Node) -> tuple[dict[str, Any], float | None]:
+    """The run settings, and the Langevin friction."""
+    kind = integrator.word("type")
+    if kind not in ("VerletIntegrator", "LangevinIntegrator", "LangevinMiddleIntegrator"):
+        raise InputError(integrator.where, f"{kind} is not supported; leave this file out, and give --dt")
+    settings: dict[str, Any] = {"dt": integrator.positive("stepSize")}
+    if kind == "VerletIntegrator":
+        return settings, None
+    settings.update(thermostat="langevin", temperature=integrator.positive("temperature"))
+    return settings, integrator.positive("friction")
+
+
+def build_system(
+    system: Node, state: Node, position: Floats, velocity: Floats | None, findings: Findings
+) -> System:
+    atom_count, topology = len(system.rows("Particles")), Topology()
+    with findings.gathering():
+        mass = read_masses(system)
+    with findings.gathering():
+        edges = box_edges(system, state)
+    with findings.gathering():
+        rows = system.rows("Constraints")
+        topology.add("constraint", rows.atoms(atom_count, 2), rows.numbers("d"))
+    forces = system.child("Forces").children
+    for force in forces:
+        with findings.gathering():
+            add_force(force, atom_count, state, topology, findings)
+
+    standard = [force for force in forces if force.attributes.get("type") == "NonbondedForce"]
+    pair_forces = standard + [
+        force for force in forces if force.attributes.get("type") == "CustomNonbondedForce"
+    ]
+    if len(standard) > 1:
+        findings.refuse(standard[1].where, "a second NonbondedForce is not supported")
+    if not pair_forces:
+        raise InputError(system.where, "a system without a periodic NonbondedForce is not supported")
+    lj, species = nonbonded.lennard_jones(pair_forces, atom_count, state.child("Parameters"))
+    nonbonded.add_exceptions(pair_forces, atom_count, topology)
+    if findings.problems:
+        raise AlreadyReportedError
+    charge, coulomb = (
+        nonbonded.electrostatics(standard[0], atom_count, findings)
+        if standard
+        else (np.zeros(atom_count), {})
+    )
+    return System(
+        title=Path(system.source).name,
+        units="molecular",
+        edges=edges,
+        origin=np.zeros(3),
+        position=position,
+        image=None,
+        velocity=velocity,
+        mass=mass,
+        charge=charge,
+        species=species,
+        type_names=numbered(element(m) for m in mass[np.unique(species, return_index=True)[1]]),
+        lj=lj,
+        coulomb=coulomb,
+        topology=topology,
+    )
+
+
+def read_openmm(paths: list[Path], findings: Findings) -> System:
+    documents: dict[str, Node] = {}
+    for path in paths:
+        with open_text(path) as file:
+            root = parse(file, str(path))
+        kind = root.attributes.get("type", root.tag)
+        kind = "Integrator" if kind.endswith("Integrator") else kind
+        if kind not in ("System", "State", "Integrator"):
+            raise InputError(path, f"this holds a {kind}, not an OpenMM System, State or Integrator")
+        if documents.setdefault(kind, root) is not root:
+            raise InputError(path, f"a second {kind}; give one system.xml and one state.xml")
+    if "System" not in documents or "State" not in documents:
+        raise InputError(paths[0], "OpenMM input is two files: system.xml, and state.xml with the positions")
+
+    settings: dict[str, Any] = {}
+    friction = None
+    if "Integrator" in documents:
+        with findings.gathering():
+            settings, friction = read_integrator(documents["Integrator"])
+    state, atom_count = documents["State"], len(documents["System"].rows("Particles"))
+    position = velocity = np.zeros((0, 3))
+    with findings.gathering():
+        position, velocity = (read_vectors(state, tag, atom_count) for tag in ("Positions", "Velocities"))
+    system = build_system(documents["System"], state, position, velocity if len(velocity) else None, findings)
+    system.settings = settings
+    if friction is not None:
+        system.friction = np.full(len(system.type_names), friction)
+    return system

@@ -1,0 +1,153 @@
+"""NonbondedForce, and the CustomNonbondedForce in which CHARMM and GROMACS systems keep their LJ tables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..findings import Findings, InputError
+from ..system import (
+    MAX_TYPES,
+    Floats,
+    Integers,
+    LennardJones,
+    Topology,
+    distinct,
+    distinct_rows,
+    lj_coefficients,
+    mix,
+    pair_keys,
+)
+from . import custom
+from .document import Node, Rows
+
+METHODS = ("NoCutoff", "CutoffNonPeriodic", "CutoffPeriodic", "Ewald", "PME", "LJPME")
+
+
+def method_of(force: Node) -> str:
+    index = force.number("method")
+    return METHODS[int(index)] if index in range(len(METHODS)) else f"{index:g}"
+
+
+def check_features(force: Node, findings: Findings) -> None:
+    kind, method = force.word("type"), method_of(force)
+    if method not in ("CutoffPeriodic", "Ewald", "PME"):
+        advice = "use PME or CutoffPeriodic" + (
+            "" if method == "LJPME" else ", since slabmd needs a periodic box"
+        )
+        findings.refuse(force.where, f"{kind} with the method {method} is not supported; {advice}")
+    for tag in ("ParticleOffsets", "ExceptionOffsets", "InteractionGroups", "ComputedValues"):
+        if force.child(tag).children:
+            findings.refuse(force.child(tag).where, f"{kind} with {tag} is not supported")
+    if not force.number("includeDirectSpace", 1):
+        findings.refuse(force.where, f"{kind} without its direct space part is not supported")
+
+
+def particles(force: Node, atom_count: int) -> Rows:
+    rows = force.rows("Particles")
+    if len(rows) != atom_count:
+        raise InputError(
+            force.where, f"{force.word('type')} has {len(rows)} particles, the system {atom_count}"
+        )
+    return rows
+
+
+def lj_settings(force: Node) -> tuple[float, dict[str, Any]]:
+    """The cutoff, and the attributes of /forcefield/lj."""
+    tail = force.number("dispersionCorrection", 0) or force.number("useLongRangeCorrection", 0)
+    cutoff = force.positive("cutoff")
+    attributes: dict[str, Any] = {"modifier": "none", "tail": int(bool(tail))}
+    if force.number("useSwitchingFunction", 0):
+        if not 0 <= force.number("switchingDistance") < cutoff:
+            raise InputError(force.where, "switchingDistance should be from 0 to below the cutoff")
+        attributes.update(modifier="switch", switch_distance=force.number("switchingDistance"))
+    return cutoff, attributes
+
+
+def own_parameters(force: Node, atom_count: int) -> Floats:
+    """What decides each particle's Lennard-Jones type within one force."""
+    rows = particles(force, atom_count)
+    if force.word("type") == "CustomNonbondedForce":
+        return custom.per_item_parameters(force, "Particle", rows)[1]
+    parameters = rows.numbers("eps", "sig")
+    rows.reject(parameters < 0, "eps or sig is negative")
+    parameters[parameters[:, 0] == 0] = 0  # sigma is then idle, and should not split types
+    return parameters
+
+
+def tables(force: Node, parameters: Floats, state_parameters: Node) -> tuple[Floats, Floats]:
+    """c12 and c6, from each type's parameters."""
+    if force.word("type") == "NonbondedForce":
+        return lj_coefficients(*mix("arithmetic", *parameters.T))
+    values = {}
+    for i, node in enumerate(force.child("PerParticleParameters").children):
+        values[f"{node.word('name')}1"], values[f"{node.word('name')}2"] = np.meshgrid(
+            *[parameters[:, i]] * 2
+        )
+    blank = np.zeros((len(parameters),) * 2)
+    fit = custom.fit_lennard_jones(
+        lambda r: custom.energy(force, {**values, "r": r}, state_parameters) + blank
+    )
+    if fit is None or not all(np.allclose(table, table.T, rtol=1e-9, atol=0) for table in fit):
+        raise custom.unrecognised(force, "it is not a symmetric 12-6 Lennard-Jones potential")
+    return (fit[0] + fit[0].T) / 2, (fit[1] + fit[1].T) / 2
+
+
+def lennard_jones(
+    forces: list[Node], atom_count: int, state_parameters: Node
+) -> tuple[LennardJones, Integers]:
+    """The sum of the forces' LJ terms, and each atom's type. Atoms with equal parameters share a type."""
+    parameters = [own_parameters(force, atom_count) for force in forces]
+    species = distinct_rows(np.column_stack(parameters))[1]
+    examples = np.unique(species, return_index=True)[1]
+    if len(examples) > MAX_TYPES:
+        raise InputError(
+            forces[0].where, f"{len(examples)} different LJ types; slabmd takes up to {MAX_TYPES}"
+        )
+    parts = np.array(
+        [tables(force, parameters[i][examples], state_parameters) for i, force in enumerate(forces)]
+    )
+    acting = [force for i, force in enumerate(forces) if parts[i].any()] or forces[:1]
+    cutoff, attributes = lj_settings(acting[0])
+    for force in acting[1:]:
+        if lj_settings(force) != (cutoff, attributes):
+            raise InputError(force.where, "LJ forces that differ in cutoff, switch or tail are not supported")
+    c12, c6 = parts.sum(axis=0)
+    return LennardJones(c12, c6, np.full_like(c12, cutoff), attributes), species
+
+
+def add_exceptions(forces: list[Node], atom_count: int, topology: Topology) -> None:
+    excluded = []
+    for force in forces:
+        is_custom = force.word("type") == "CustomNonbondedForce"
+        rows = force.rows("Exclusions" if is_custom else "Exceptions")
+        pairs = rows.atoms(atom_count, 2)
+        excluded.append(distinct(pair_keys(pairs)))
+        if not np.array_equal(excluded[0], excluded[-1]):
+            raise InputError(force.where, "nonbonded forces that exclude different pairs are not supported")
+        if force is forces[0]:
+            topology.add("exclusion", pairs)
+        if not is_custom:
+            if len(excluded[-1]) < len(pairs):
+                raise InputError(force.where, "a pair of particles has two exceptions")
+            epsilon, sigma, charge_product = rows.numbers("eps", "sig", "q").T
+            topology.add_pairs(pairs, *lj_coefficients(epsilon, sigma), charge_product)
+
+
+def electrostatics(force: Node, atom_count: int, findings: Findings) -> tuple[Floats, dict[str, Any]]:
+    """The charges, and the attributes of /forcefield/coulomb."""
+    charge = particles(force, atom_count).numbers("q")[:, 0]
+    if not charge.any() and not force.rows("Exceptions").numbers("q").any():
+        return charge, {}
+    settings: dict[str, Any] = {"cutoff": force.positive("cutoff")}
+    if method_of(force) == "CutoffPeriodic":
+        return charge, {**settings, "method": "reaction_field", "dielectric": force.positive("rfDielectric")}
+    settings.update(method="pme", tolerance=force.positive("ewaldTolerance"))
+    if method_of(force) == "Ewald":
+        findings.notice(force.where, "the Ewald sum becomes smooth PME with the same tolerance")
+    elif force.number("alpha", 0):
+        settings.update(
+            alpha=force.positive("alpha"), grid=[int(force.positive(f"n{axis}")) for axis in "xyz"]
+        )
+    return charge, settings

@@ -1,0 +1,122 @@
+"""A system as docs/file-format.md describes it, in memory and in slabmd's units."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+COULOMB_CONSTANT = 138.935457644  # kJ/mol nm/e^2
+MAX_ATOMS, MAX_TYPES = 2**31 - 1, 4096
+
+
+@dataclass
+class Terms:
+    atoms: Integers  # [term, atom]
+    parameters: Floats  # [row, parameter]
+    rows: Integers  # each term's row of parameters
+
+
+@dataclass
+class LennardJones:
+    c12: Floats  # [type, type]
+    c6: Floats
+    cutoff: Floats
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Topology:
+    batches: dict[str, list[Terms]] = field(default_factory=dict)
+
+    def add(
+        self, style: str, atoms: Integers, parameters: ArrayLike = (), rows: Integers | None = None
+    ) -> None:
+        """Add terms. Without `rows`, `parameters` is one row for all of them or a row for each."""
+        if not len(atoms):
+            return
+        table = np.atleast_2d(np.asarray(parameters, dtype=np.float64))
+        if rows is None:
+            rows = np.arange(len(atoms)) % len(table)
+        self.batches.setdefault(style, []).append(Terms(atoms, table, rows))
+
+    def add_pairs(self, atoms: Integers, c12: Floats, c6: Floats, charge_product: Floats) -> None:
+        """Add those explicit pairs that interact at all."""
+        parameters = np.column_stack([c12, c6, charge_product])
+        acting = parameters.any(axis=1)
+        self.add("pair", atoms[acting], parameters[acting])
+
+    def merged(self, style: str) -> Terms:
+        """All terms of a style, with each different row of parameters kept once."""
+        batches = self.batches[style]
+        starts = np.cumsum([0] + [len(batch.parameters) for batch in batches])
+        table, new_row = distinct_rows(np.concatenate([batch.parameters for batch in batches]))
+        rows = np.concatenate([batch.rows + starts[i] for i, batch in enumerate(batches)])
+        return Terms(np.concatenate([batch.atoms for batch in batches]), table, new_row[rows])
+
+
+@dataclass
+class System:
+    title: str
+    units: str
+    edges: Floats
+    origin: Floats
+    position: Floats
+    image: Integers | None
+    velocity: Floats | None
+    mass: Floats
+    charge: Floats
+    species: Integers
+    type_names: list[str]
+    lj: LennardJones
+    coulomb: dict[str, Any]  # the attributes of /forcefield/coulomb; empty if there is none
+    topology: Topology
+    settings: dict[str, Any] = field(default_factory=dict)
+    friction: Floats | None = None  # by type
+
+
+def distinct_rows(table: Floats) -> tuple[Floats, Integers]:
+    """The different rows in order of first appearance, and which of them each row equals."""
+    label = np.zeros(len(table), dtype=np.int64)
+    for column in table.T:  # many times faster than np.unique(axis=0)
+        values, index = np.unique(column, return_inverse=True)
+        label = np.unique(label * len(values) + index, return_inverse=True)[1]
+    first = np.unique(label, return_index=True)[1]
+    return table[np.sort(first)], np.argsort(np.argsort(first))[label]
+
+
+def lj_coefficients(epsilon: Floats, sigma: Floats) -> tuple[Floats, Floats]:
+    """c12 and c6."""
+    return 4 * epsilon * sigma**12, 4 * epsilon * sigma**6
+
+
+def mix(rule: str, epsilon: Floats, sigma: Floats) -> tuple[Floats, Floats]:
+    """Tables of epsilon and sigma for all pairs of types."""
+    mean_epsilon = np.sqrt(np.outer(epsilon, epsilon))
+    if rule == "geometric":
+        return mean_epsilon, np.sqrt(np.outer(sigma, sigma))
+    if rule == "arithmetic":
+        return mean_epsilon, np.add.outer(sigma, sigma) / 2
+    sixth = np.add.outer(sigma**6, sigma**6) / 2
+    return mean_epsilon * np.outer(sigma, sigma) ** 3 / np.where(sixth > 0, sixth, 1), sixth ** (1 / 6)
+
+
+def pair_keys(pairs: Integers) -> Integers:
+    """One number for each pair of atoms, whichever comes first."""
+    return np.asarray(np.minimum(pairs[:, 0], pairs[:, 1]) << 32 | np.maximum(pairs[:, 0], pairs[:, 1]))
+
+
+def pairs_from_keys(keys: Integers) -> Integers:
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
+
+
+def distinct(values: Integers) -> Integers:
+    """As np.unique, whose hashing in NumPy 2.3 and later is far slower on millions of keys than a sort."""
+    ordered = np.sort(values)
+    return ordered[np.diff(ordered, prepend=-1) != 0]

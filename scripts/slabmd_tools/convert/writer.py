@@ -1,0 +1,84 @@
+"""Stores a System. The file appears whole or not at all."""
+
+from __future__ import annotations
+
+import io
+import os
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from slabmd_tools.launch import UserError
+
+from .system import System
+from .text import printable
+
+TITLE_BYTES, NAME_BYTES = 255, 31  # what slabmd keeps of each
+
+
+def check_destination(path: Path, inputs: list[Path]) -> None:
+    try:
+        if path.exists():
+            if any(source.exists() and path.samefile(source) for source in inputs):
+                raise UserError(f"{path}: the output would replace an input; give -o another name")
+            if not path.is_file() or (path.stat().st_size and not h5py.is_hdf5(path)):
+                raise UserError(f"{path}: exists and is not an HDF5 file, so it is not replaced")
+        folder = path.resolve().parent
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise UserError(f"{path}: cannot be written, as {folder} is not a writable folder")
+    except OSError as error:
+        raise UserError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def write_system(system: System, path: Path) -> None:
+    # HDF5 works in memory, because it reports a full disk late or not at all and may want file locks.
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        fill(file, system)
+    target = path.resolve()
+    partial = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
+    try:
+        with partial.open("wb") as output:
+            output.write(image.getbuffer())
+            output.flush()
+            os.fsync(output.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise OSError(f"{path}: cannot be written: {error.strerror}") from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def fill(file: h5py.File, system: System) -> None:
+    title = printable(system.title, TITLE_BYTES)
+    file.create_group("slabmd").attrs.update(version=1, units=system.units, title=title)
+    file.create_group("settings").attrs.update(system.settings)
+
+    atoms = file.create_group("particles/all")
+    atoms["box/edges"], atoms["box/origin"] = system.edges, system.origin
+    atoms["box"].attrs.update(dimension=3, boundary=["periodic"] * 3)
+    atoms["position"], atoms["mass"] = system.position, system.mass
+    atoms["species"] = system.species.astype(np.int32)
+    if system.image is not None and system.image.any():
+        atoms["image"] = system.image
+    if system.velocity is not None:
+        atoms["velocity"] = system.velocity
+    if system.charge.any():
+        atoms["charge"] = system.charge
+
+    file["types/name"] = [printable(name, NAME_BYTES) for name in system.type_names]
+    if system.friction is not None:
+        file["types/friction"] = system.friction
+
+    lj = file.create_group("forcefield/lj")
+    lj["c12"], lj["c6"], lj["cutoff"] = system.lj.c12, system.lj.c6, system.lj.cutoff
+    lj.attrs.update(system.lj.attributes)
+    if system.coulomb:
+        file.create_group("forcefield/coulomb").attrs.update(system.coulomb)
+
+    for style in system.topology.batches:
+        terms, group = system.topology.merged(style), file.create_group(f"topology/{style}")
+        group["atoms"] = terms.atoms.astype(np.int32)
+        if style != "exclusion":
+            group["parameters"], group["type"] = terms.parameters, terms.rows.astype(np.int32)
