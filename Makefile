@@ -5,7 +5,7 @@ BUILD   ?= build
 PREFIX  ?= /usr/local
 
 .DELETE_ON_ERROR:
-.PHONY: all run unit test stress lint lint-format lint-c lint-scripts format demo \
+.PHONY: all run unit test stress lint lint-format lint-c lint-cuda lint-scripts format demo \
         cuda-objects install dist clean FORCE
 
 all: $(BUILD)/slabmd
@@ -177,7 +177,7 @@ SHELL_SCRIPTS  = $(call with_first_line,[/ ](ba)?sh)
 MPI_INCLUDES   = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 TIDY           = clang-tidy --quiet $* -- $(HOST_FLAGS) $(MPI_INCLUDES)
 
-lint: lint-format lint-scripts lint-c
+lint: lint-format lint-scripts lint-cuda lint-c
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
@@ -194,6 +194,19 @@ lint-c: $(addprefix tidy/,$(SOURCES) $(SIMD_SOURCES) $(UNIT_SOURCES))
 tidy/%: FORCE
 	$(if $(V),,@echo 'LINT $*';) $(TIDY) $(if $(filter $*,$(SIMD_SOURCES)),-DISA=$(TIDY_ISA) $(FLAGS_$(TIDY_ISA)))
 TIDY_ISA ?= $(or $(filter avx2,$(ISAS)),portable)
+
+# Clang's CUDA wrapper wants the texture references that CUDA 12 removed: it gets an empty header, and is told that
+# it has already read its own. CUB needs the variadic functions.
+lint-cuda: $(if $(CUDA_ROOT),$(addprefix tidy/,$(CUDA_SOURCES)))
+
+tidy/%.cu: $(BUILD)/lint/texture_fetch_functions.h FORCE
+	$(if $(V),,@echo 'LINT $*.cu';) clang-tidy --quiet $*.cu -- -x cuda -std=c++17 -Isrc -DSLABMD_CUDA \
+	    --cuda-host-only -nocudalib --cuda-path=$(CUDA_ROOT) -Wno-unknown-cuda-version \
+	    -isystem $(CUDA_ROOT)/include/cccl -isystem $(BUILD)/lint -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
+	    -Xclang -fcuda-allow-variadic-functions
+
+$(BUILD)/lint/texture_fetch_functions.h:
+	@mkdir -p $(@D); touch $@
 
 format:
 	clang-format -i $(FORMATTED)
@@ -219,4 +232,4 @@ dist:
 # Only what this file made: BUILD may be a folder that holds other things.
 clean:
 	test ! -f $(BUILD)/compile.command || \
-	    rm -rf $(addprefix $(BUILD)/,slabmd libslabmd.a src cuda tests *.command slabmd-$(VERSION).tar.gz)
+	    rm -rf $(addprefix $(BUILD)/,slabmd libslabmd.a src cuda tests lint *.command slabmd-$(VERSION).tar.gz)

@@ -46,7 +46,7 @@ def test_energy_error_falls_as_dt_squared(slabmd, backend, name):
     system.lj = system.lj | {"modifier": "switch", "switch_distance": 1.5}
     errors = []
     for halvings in range(3):
-        result = slabmd.run(system, dt=0.004 / 2**halvings, steps=64 << halvings, frames=2 << halvings)
+        result = slabmd.run(system, dt=0.004 / 2**halvings, steps=64 << halvings, energy_every=2 << halvings)
         errors.append(result.series("total").std())
     # The next order adds a part of about (omega dt)^2, which is some per cent for the hardest collisions.
     assert np.divide(errors[:-1], errors[1:]) == pytest.approx(4, rel=0.1)
@@ -67,7 +67,7 @@ def test_nist_state_point(slabmd, backend):
     lj = {"epsilon": [[1.0]], "sigma": [[1.0]], "cutoff": 3.0, "tail": 1}
     system = samples.heated(System(edge, samples.lattice((8, 8, 8), edge / 8)[:500], lj=lj), 0.85)
     slabmd.run(system, thermostat="langevin", steps=2000, checkpoint="melted.h5")
-    result = slabmd.run("melted.h5", steps=25000, frames=25, write="position")
+    result = slabmd.run("melted.h5", steps=25000, energy_every=25)
     for series, value, its_error, sharpness in (
         (result.series("potential") / 500, -5.5121, 0.0005, 0.005),
         (result.series("pressure"), 0.0068, 0.0018, 0.025),
@@ -109,8 +109,8 @@ def test_langevin_is_exact_for_stiff_springs(slabmd, backend):
     pairs = np.arange(200).reshape(2, -1).T
     topology = {"bond_harmonic": (pairs, [[5000.0, 0.0]])}
     system = System([10, 10, 8], np.concatenate([sites, sites + 0.01]), lj=samples.IDEAL, topology=topology)
-    options = {"thermostat": "langevin", "temperature": 1.0, "friction": 50, "dt": 0.01, "write": "position"}
-    result = slabmd.run(system, steps=4200, frames=20, **options)
+    options = {"thermostat": "langevin", "temperature": 1.0, "friction": 50, "dt": 0.01}
+    result = slabmd.run(system, steps=4200, energy_every=20, **options)
     # Half of the degrees of freedom vibrate, and those read 1 - (omega dt)^2 / 4.
     for name, value in (("temperature", 1.0), ("bond", 150.0), ("kinetic", 150 * (1 + 0.75))):
         mean, error = mean_and_error(result.series(name)[11:])
@@ -177,6 +177,6 @@ def test_constraint_virial(slabmd, backend):
 def test_water_with_pme_conserves_energy(slabmd, backend):
     system = samples.water(samples.WATER_PME | {"alpha": 5.2, "grid": [20, 20, 30], "order": 5})
     system.lj |= {"modifier": "switch", "switch_distance": 0.5}
-    result = slabmd.run(system, steps=1000, frames=20)
+    result = slabmd.run(system, steps=1000, energy_every=20)
     # The usual measure of a sound integrator: the total wanders by under 1% of what the kinetic energy does.
     assert result.series("conserved").std() < 0.01 * result.series("kinetic").std()

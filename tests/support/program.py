@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
+import numpy as np
 
 from support.system import System
 
@@ -66,9 +67,8 @@ class Result:
             return file[f"particles/trajectory/{name}/{part}"][...]
 
     def series(self, name):
-        """One of the report's energies, at every frame."""
-        with h5py.File(self.trajectory) as file:
-            return file[f"observables/{name}/value"][...]
+        """One of the report's energies, at every row of its table."""
+        return np.array([row[name] for row in self.report["energy"]["table"]])
 
 
 class Program:

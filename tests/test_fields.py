@@ -1,0 +1,68 @@
+"""What --fields writes, against counting and electrostatics."""
+
+import h5py
+import numpy as np
+import pytest
+
+from support import System, samples
+
+
+def fields_of(slabmd, system, steps=0, **options):
+    """The last frame of each field."""
+    slabmd.run(system, steps=steps, fields="fields.h5", fields_every=max(steps, 1), overwrite=True, **options)
+    with h5py.File(slabmd.folder / "fields.h5") as file:
+        return {name: item[-1] for name, item in file.items() if getattr(item, "ndim", 0) >= 4}
+
+
+@pytest.mark.parametrize("charged", [False, True], ids=["neutral", "charged"])
+def test_densities_integrate_to_the_counts(slabmd, backend, charged):
+    system = samples.salt({"method": "reaction_field", "cutoff": 2.5}, net_charge=3.0)
+    fields = fields_of(slabmd, system if charged else system.but(charge=None, coulomb=None), 30, ranks=3)
+    volume = system.edges.prod()
+    assert fields["density"].min() >= 0
+    assert fields["density"].mean((1, 2, 3), float) * volume == pytest.approx(
+        np.bincount(system.species), rel=1e-5
+    )
+    assert ("potential" in fields) == charged
+    if charged:
+        total = fields["charge_density"].mean(dtype=float) * volume
+        assert total == pytest.approx(3.0, abs=1e-5 * abs(system.charge).sum())
+
+
+def test_density_is_centred_on_its_atom(slabmd, backend):
+    system = System([9, 10, 12], [[3.3, -2.6, 7.1]], origin=[-1, -8, 2])
+    density = fields_of(slabmd, system, ranks=2)["density"][0].T
+    points = np.indices(density.shape).reshape(3, -1).T * system.edges / density.shape + system.origin
+    assert np.average(points, 0, density.ravel()) == pytest.approx(system.position[0], abs=1e-4)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_field_of_two_charged_sheets(slabmd, backend, ranks):
+    """The field jumps by 4 pi k sigma at each sheet, and in a periodic box it averages to zero."""
+    k, sigma, low, high, height = 2.0, 0.25, 5.0, 15.0, 30.0
+    sheet = samples.lattice((6, 6, 1), 1.0) * [1, 1, 0]
+    system = System(
+        [6, 6, height],
+        np.concatenate([sheet + np.array([0, 0, z]) for z in (low, high)]),
+        charge=np.repeat([sigma, -sigma], 36),
+        lj=samples.IDEAL,
+        coulomb={
+            "method": "pme",
+            "cutoff": 3.0,
+            "constant": k,
+            "alpha": 1.1,
+            "grid": [18, 18, 90],
+            "order": 5,
+        },
+    )
+    fields = fields_of(slabmd, system, ranks=ranks)
+    z = np.arange(90) * height / 90
+    clear = np.minimum(abs(z - low), abs(z - high)) > 3.2  # of the smoothing
+    jump = 4 * np.pi * k * sigma
+    electric = jump * (((z > low) & (z < high)) - (high - low) / height)
+    potential = -jump * (np.clip(z, low, high) - (high - low) * z / height)
+
+    assert abs(fields["electric_field_z"] - electric[:, None, None])[clear].max() < 1e-3 * jump
+    for sideways in ("electric_field_x", "electric_field_y"):
+        assert abs(fields[sideways][clear]).max() < 1e-3 * jump
+    assert np.ptp((fields["potential"] - potential[:, None, None])[clear]) < 1e-3 * jump
