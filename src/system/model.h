@@ -100,12 +100,20 @@ extern const StyleInfo style_info[STYLE_COUNT];
 extern const char *const units_names[], *const lj_modifier_names[], *const coulomb_method_names[],
                                                                         *const thermostat_names[];
 
+/* An empty model with the defaults of a system file; the time step is left 0. */
+void model_init(Model *model, Units units);
+void model_init_types(Model *model, int count); /* named by number, with no interactions yet */
+void model_set_lj(Model *model, int a, int b, double epsilon, double sigma);
 void model_destroy(Model *model);
 
 double model_boltzmann(const Model *model);     /* energy per unit of temperature */
 double model_pressure_unit(const Model *model); /* pressure per unit of energy density */
 double model_volume(const Model *model);
 double model_cutoff(const Model *model); /* the longest one */
+
+/* Between coordinates, each with a count of box edges to add, and Atom.position. Images wrap at +-2^19. */
+void box_to_bits(const Box *box, const double position[3], const double image[3], int64_t bits[3]);
+void box_from_bits(const Box *box, const int64_t bits[3], double position[3], int32_t image[3]);
 
 /* Fills in whichever of alpha, grid and order are 0, from the tolerance. */
 void coulomb_choose_mesh(Coulomb *coulomb, const Box *box);

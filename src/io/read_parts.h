@@ -1,0 +1,16 @@
+/* The parts of reading a system file that need no other rank. */
+#ifndef SLABMD_IO_READ_PARTS_H
+#define SLABMD_IO_READ_PARTS_H
+
+#include "io/h5.h"
+#include "system/listing.h"
+
+/* Large datasets are read this many numbers at a time. */
+enum { BLOCK_NUMBERS = 3 << 16 };
+
+/* Box, force field, settings and the number of atoms. */
+void read_model(H5File *file, Model *model);
+
+void read_topology(H5File *file, Model *model, Listing *listing);
+
+#endif

@@ -1,0 +1,161 @@
+/* Every rank streams through all terms, a block at a time, checks them and keeps those of its own atoms. That
+ * takes no messages and little memory, and all ranks meet the same fault first. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "io/read_parts.h"
+#include "physics/portable.h"
+
+enum { LARGEST_MAP = 256 }; /* points along one side of a CMAP */
+
+typedef struct {
+    H5File *file;
+    Style style;
+    int64_t atoms; /* in the system */
+    H5Table ids, types;
+    bool typed;
+    int64_t rows;        /* of parameters in the file */
+    int32_t *renumbered; /* from those to the model's rows */
+} StyleReader;
+
+/* Angles get a little room, as float32 rounds pi upwards. Most values in degrees are caught. */
+static Range sensible(Style style, int column) {
+    const Range bend = {0, PI + 1e-5, false, "an angle from 0 to pi, in radians"};
+    const Range twist = {-4 * PI, 4 * PI, false, "an angle in radians"};
+    switch (style) {
+    case STYLE_BOND_HARMONIC:
+        return NOT_NEGATIVE;
+    case STYLE_BOND_FENE:
+        return column == 1 ? POSITIVE : NOT_NEGATIVE;
+    case STYLE_UREY_BRADLEY:
+        return column == 1 ? NOT_NEGATIVE : ANY_NUMBER;
+    case STYLE_ANGLE_HARMONIC:
+    case STYLE_ANGLE_COSINE_SQUARED:
+        return column == 1 ? bend : ANY_NUMBER;
+    case STYLE_DIHEDRAL_PERIODIC:
+    case STYLE_IMPROPER_PERIODIC:
+        return (Range[]){ANY_NUMBER, WHOLE(0, 100), twist}[column];
+    case STYLE_IMPROPER_HARMONIC:
+    case STYLE_IMPROPER_UNSIGNED:
+        return column == 1 ? twist : ANY_NUMBER;
+    case STYLE_CONSTRAINT:
+        return POSITIVE;
+    default:
+        return ANY_NUMBER;
+    }
+}
+
+static const char *member(const StyleReader *reader, const char *part, char name[H5_NAME_SIZE]) {
+    snprintf(name, H5_NAME_SIZE, "/topology/%s%s", style_info[reader->style].name, part);
+    return name;
+}
+
+static int64_t block_rows(int64_t first, int64_t rows, int64_t columns) {
+    return rows - first < BLOCK_NUMBERS / columns ? rows - first : BLOCK_NUMBERS / columns;
+}
+
+/* Equal rows become one, so that atoms alike are of one kind even if the file gives each term a row of its
+ * own. */
+static void read_parameters(StyleReader *reader, ParameterTable *parameters) {
+    H5File *file = reader->file;
+    char name[H5_NAME_SIZE];
+    bool map = reader->style == STYLE_CMAP;
+    H5Table table = h5_table_open(file, member(reader, "/parameters", name), ANY_SIZE,
+                                  map ? ANY_SIZE : style_info[reader->style].parameters);
+    int64_t width = table.columns, side = llround(sqrt((double)width));
+    if (map && (side < 2 || side > LARGEST_MAP || side * side != width))
+        h5_refuse(file, "%s has rows of %lld energies, expected a square from 2 x 2 to %d x %d", name,
+                  (long long)width, LARGEST_MAP, LARGEST_MAP);
+    if (table.rows < 1 || table.rows > INT32_MAX)
+        h5_refuse(file, "%s has %lld rows, expected 1 to %d", name, (long long)table.rows, INT32_MAX);
+
+    Catalogue distinct = {0};
+    double *block = allocate(BLOCK_NUMBERS, sizeof *block);
+    for (int64_t first = 0, rows = 0; h5_ok(file) && first < table.rows; first += rows) {
+        rows = block_rows(first, table.rows, width);
+        h5_table_read(file, &table, first, rows, ANY_NUMBER, block);
+        reader->renumbered = reallocate(reader->renumbered, first + rows, sizeof *reader->renumbered);
+        for (int64_t row = 0; h5_ok(file) && row < rows; row++) {
+            const double *values = &block[row * width];
+            int known = distinct.count;
+            reader->renumbered[first + row] = catalogue_add(&distinct, values, width * sizeof *values);
+            for (int column = 0; distinct.count > known && column < width; column++)
+                h5_check_range(file, name, first + row, values[column], sensible(reader->style, column));
+        }
+    }
+    reader->rows = table.rows;
+    *parameters = (ParameterTable){distinct.count, (int)width, (double *)(void *)distinct.bytes};
+    distinct.bytes = NULL;
+    catalogue_destroy(&distinct);
+    free(block);
+    h5_release(table.id);
+}
+
+static bool take_ids(const StyleReader *reader, int64_t row, const double *values, int32_t *ids) {
+    for (int n = 0; n < style_info[reader->style].atoms; n++) {
+        ids[n] = (int32_t)values[n];
+        for (int earlier = 0; earlier < n; earlier++)
+            if (ids[earlier] == ids[n])
+                return h5_refuse(reader->file, "%s, row %lld: atom %d appears twice in one term",
+                                 reader->ids.name, (long long)row, ids[n]);
+    }
+    return true;
+}
+
+static void stream_terms(const StyleReader *reader, Listing *listing, bool outer) {
+    H5File *file = reader->file;
+    int width = style_info[reader->style].atoms;
+    double *block = allocate(BLOCK_NUMBERS, sizeof *block), *types = allocate(BLOCK_NUMBERS, sizeof *types);
+    for (int64_t first = 0, rows = 0; h5_ok(file) && first < reader->ids.rows; first += rows) {
+        rows = block_rows(first, reader->ids.rows, width);
+        h5_table_read(file, &reader->ids, first, rows, WHOLE(0, reader->atoms - 1), block);
+        if (reader->typed)
+            h5_table_read(file, &reader->types, first, rows, WHOLE(0, reader->rows - 1), types);
+        int32_t ids[MAX_TERM_ATOMS] = {0};
+        for (int64_t n = 0; h5_ok(file) && n < rows && take_ids(reader, first + n, &block[n * width], ids);
+             n++) {
+            int64_t type = reader->typed || reader->rows <= 1 ? (int64_t)types[n] : first + n;
+            int row = reader->renumbered ? reader->renumbered[type] : 0;
+            if (outer)
+                listing_add_outer_constraint(listing, row, ids);
+            else
+                listing_add_term(listing, reader->style, row, ids);
+        }
+    }
+    free(block);
+    free(types);
+}
+
+static void read_style(H5File *file, Style style, Model *model, Listing *listing) {
+    StyleReader reader = {.file = file, .style = style, .atoms = model->atoms};
+    char name[H5_NAME_SIZE];
+    if (!h5_has(file, member(&reader, "", name)))
+        return;
+    h5_allow_only(file, name, (const char *const[]){"atoms", "parameters", "type", NULL});
+    reader.ids = h5_table_open(file, member(&reader, "/atoms", name), ANY_SIZE, style_info[style].atoms);
+    if (style != STYLE_EXCLUSION && reader.ids.rows > 0) {
+        read_parameters(&reader, &model->parameters[style]);
+        reader.typed = h5_has(file, member(&reader, "/type", name));
+        if (reader.typed)
+            reader.types = h5_table_open(file, name, reader.ids.rows, 1);
+        else if (reader.rows != 1 && reader.rows != reader.ids.rows)
+            h5_refuse(file, "%s is missing, and is needed to give %lld terms one of %lld rows of parameters",
+                      name, (long long)reader.ids.rows, (long long)reader.rows);
+    }
+    stream_terms(&reader, listing, false);
+    if (style == STYLE_CONSTRAINT && listing->outsiders.count > 0)
+        stream_terms(&reader, listing, true);
+    free(reader.renumbered);
+    h5_release(reader.types.id);
+    h5_release(reader.ids.id);
+}
+
+void read_topology(H5File *file, Model *model, Listing *listing) {
+    const char *known[STYLE_COUNT + 1] = {0};
+    for (int style = 0; style < STYLE_COUNT; style++)
+        known[style] = style_info[style].name;
+    h5_allow_only(file, "/topology", known);
+    for (int style = 0; style < STYLE_COUNT; style++)
+        read_style(file, (Style)style, model, listing);
+}

@@ -1,0 +1,236 @@
+/* H5MD in the form that MDAnalysis opens: one interval for everything, a box in every frame, and units on all
+ * of it. */
+#include "io/trajectory.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "domain/comm.h"
+#include "io/frames.h"
+#include "system/kinds.h"
+
+#define PARTICLES "/particles/trajectory/"
+#define OBSERVABLE(name, unit) \
+    { "/observables/" #name "/value", offsetof(Energies, name), unit }
+
+static const struct {
+    const char *name;
+    size_t offset;
+    const char *unit;
+} observables[] = {
+    OBSERVABLE(potential, "kJ mol-1"), OBSERVABLE(kinetic, "kJ mol-1"),  OBSERVABLE(total, "kJ mol-1"),
+    OBSERVABLE(conserved, "kJ mol-1"), OBSERVABLE(bond, "kJ mol-1"),     OBSERVABLE(angle, "kJ mol-1"),
+    OBSERVABLE(dihedral, "kJ mol-1"),  OBSERVABLE(improper, "kJ mol-1"), OBSERVABLE(cmap, "kJ mol-1"),
+    OBSERVABLE(lj, "kJ mol-1"),        OBSERVABLE(coulomb, "kJ mol-1"),  OBSERVABLE(temperature, "K"),
+    OBSERVABLE(pressure, "bar"),
+};
+
+enum { OBSERVABLES = sizeof observables / sizeof *observables, BLOCK_ATOMS = 8192 };
+
+enum {
+    EDGES = SERIES_FIRST_OWN,
+    POSITION,
+    IMAGE,
+    VELOCITY,
+    FORCE,
+    RANKS,
+    HALO_WIDTH,
+    Z_LOW,
+    Z_HIGH,
+    DOMAIN_ATOMS,
+    HALO_ATOMS,
+    FIRST_OBSERVABLE
+};
+
+_Static_assert(FIRST_OBSERVABLE + OBSERVABLES <= MAX_SERIES, "too many series");
+
+/* The group /system, which is written with the first frame: only then does this rank see every atom's kind.
+ */
+enum { SPECIES, MASS, CHARGE, BONDS, CONSTRAINTS, SYSTEM_STREAMS };
+
+struct Trajectory {
+    Frames frames;
+    H5Stream system[SYSTEM_STREAMS];
+    hsize_t atoms_written;
+    double position[BLOCK_ATOMS][3];
+    int32_t image[BLOCK_ATOMS][3];
+    float velocity[BLOCK_ATOMS][3], force[BLOCK_ATOMS][3];
+};
+
+static void write_header(Frames *frames) {
+    H5File *file = &frames->file;
+    const char *user = getenv("USER");
+    h5_set(file, "/h5md@version", H5T_NATIVE_INT, 2, (int[]){1, 1});
+    h5_set_text(file, "/h5md/author@name", user ? user : "unknown");
+    h5_set_text(file, "/h5md/creator@name", "slabmd");
+    h5_set_text(file, "/h5md/creator@version", SLABMD_VERSION);
+    h5_set_integer(file, PARTICLES "box@dimension", 3);
+    h5_set_texts(file, PARTICLES "box@boundary", 3,
+                 (const char *const[]){"periodic", "periodic", "periodic"});
+}
+
+static Series per_atom(const char *name, const char *unit, hid_t type, const Model *model, unsigned wanted) {
+    return (Series){.name = name,
+                    .unit = unit,
+                    .type = type,
+                    .rank = 3,
+                    .shape = {0, model->atoms, 3},
+                    .absent = !wanted};
+}
+
+static Series per_rank(const char *name, hid_t type) {
+    return (Series){.name = name, .type = type, .rank = 2, .shape = {0, comm_size()}, .ragged = true};
+}
+
+static Series per_frame(const char *name, const char *unit, hid_t type) {
+    return (Series){.name = name, .unit = unit, .type = type, .rank = 1};
+}
+
+/* Reduced units are labelled with those that MDAnalysis does not rescale. */
+static void define_series(Series *series, const Model *model, unsigned elements) {
+    bool reduced = model->units == UNITS_REDUCED;
+    const char *length = reduced ? "Angstrom" : "nm";
+    series[EDGES] = (Series){.name = PARTICLES "box/edges/value",
+                             .unit = length,
+                             .type = H5T_NATIVE_DOUBLE,
+                             .rank = 3,
+                             .shape = {0, 3, 3}};
+    series[POSITION] =
+        per_atom(PARTICLES "position/value", length, H5T_NATIVE_DOUBLE, model, elements & WRITE_POSITION);
+    series[IMAGE] =
+        per_atom(PARTICLES "image/value", NULL, H5T_NATIVE_INT32, model, elements & WRITE_POSITION);
+    series[VELOCITY] = per_atom(PARTICLES "velocity/value", reduced ? "Angstrom ps-1" : "nm ps-1",
+                                H5T_NATIVE_FLOAT, model, elements & WRITE_VELOCITY);
+    series[FORCE] = per_atom(PARTICLES "force/value", reduced ? "kJ mol-1 Angstrom-1" : "kJ mol-1 nm-1",
+                             H5T_NATIVE_FLOAT, model, elements & WRITE_FORCE);
+    series[RANKS] = per_frame("/domains/ranks", NULL, H5T_NATIVE_INT);
+    series[HALO_WIDTH] = per_frame("/domains/halo_width", NULL, H5T_NATIVE_DOUBLE);
+    series[Z_LOW] = per_rank("/domains/z_low", H5T_NATIVE_DOUBLE);
+    series[Z_HIGH] = per_rank("/domains/z_high", H5T_NATIVE_DOUBLE);
+    series[DOMAIN_ATOMS] = per_rank("/domains/atoms", H5T_NATIVE_INT64);
+    series[HALO_ATOMS] = per_rank("/domains/halo_atoms", H5T_NATIVE_INT64);
+    for (int n = 0; n < OBSERVABLES; n++)
+        series[FIRST_OBSERVABLE + n] =
+            per_frame(observables[n].name, reduced ? NULL : observables[n].unit, H5T_NATIVE_DOUBLE);
+}
+
+Trajectory *trajectory_open(const char *path, const Model *model, OutputMode mode, unsigned elements,
+                            Error *error) {
+    Trajectory *trajectory = allocate(1, sizeof *trajectory);
+    trajectory->frames = (Frames){.kind = FILE_TRAJECTORY,
+                                  .model = model,
+                                  .time_unit = "ps",
+                                  .write_header = write_header,
+                                  .kept_group = "/system",
+                                  .series_count = FIRST_OBSERVABLE + OBSERVABLES};
+    define_series(trajectory->frames.series, model, elements);
+    if (frames_open(&trajectory->frames, path, mode, error))
+        return trajectory;
+    free(trajectory);
+    return NULL;
+}
+
+int64_t trajectory_last_step(const Trajectory *trajectory) {
+    return trajectory->frames.last_step;
+}
+
+static void open_system(H5File *file, const Model *model, H5Stream *streams) {
+    const int64_t *terms = model->term_count;
+    h5_write_texts(file, "/system/type_name", model->type_count, model->types->name, sizeof *model->types);
+    streams[SPECIES] = h5_stream_open(file, "/system/species", H5T_NATIVE_INT32, model->atoms, 0);
+    streams[MASS] = h5_stream_open(file, "/system/mass", H5T_NATIVE_DOUBLE, model->atoms, 0);
+    streams[CHARGE] = h5_stream_open(file, "/system/charge", H5T_NATIVE_DOUBLE, model->atoms, 0);
+    streams[BONDS] = h5_stream_open(file, "/system/bonds", H5T_NATIVE_INT32,
+                                    terms[STYLE_BOND_HARMONIC] + terms[STYLE_BOND_FENE], 2);
+    streams[CONSTRAINTS] =
+        h5_stream_open(file, "/system/constraints", H5T_NATIVE_INT32, terms[STYLE_CONSTRAINT], 2);
+}
+
+static void put_bond(void *context, const Term *term) {
+    H5Stream *streams = context;
+    if (term->style == STYLE_BOND_HARMONIC || term->style == STYLE_BOND_FENE)
+        h5_stream_put(&streams[BONDS], term->ids);
+    else if (term->style == STYLE_CONSTRAINT)
+        h5_stream_put(&streams[CONSTRAINTS], term->ids);
+}
+
+static void put_system(const Model *model, const Atom *atom, H5Stream *streams) {
+    const Kind *kind = &model->kinds[atom->kind];
+    h5_stream_put(&streams[SPECIES], &kind->type);
+    h5_stream_put(&streams[MASS], &kind->mass);
+    h5_stream_put(&streams[CHARGE], &kind->charge);
+    kinds_visit_terms(model, atom, put_bond, streams);
+}
+
+static void write_domains(Frames *frames, const FrameHeader *header) {
+    frames_write(frames, RANKS, 0, NULL, 1, &header->ranks);
+    frames_write(frames, HALO_WIDTH, 0, NULL, 1, &header->halo_width);
+    double *faces = allocate(header->ranks, sizeof *faces);
+    int64_t *atoms = allocate(header->ranks, sizeof *atoms);
+    for (int second = 0; second < 2; second++) {
+        for (int rank = 0; rank < header->ranks; rank++) {
+            const DomainSummary *domain = &header->domains[rank];
+            faces[rank] = second ? domain->z_high : domain->z_low;
+            atoms[rank] = second ? domain->halo_atoms : domain->atoms;
+        }
+        frames_write(frames, second ? Z_HIGH : Z_LOW, 1, (hsize_t[]){0}, header->ranks, faces);
+        frames_write(frames, second ? HALO_ATOMS : DOMAIN_ATOMS, 1, (hsize_t[]){0}, header->ranks, atoms);
+    }
+    free(faces);
+    free(atoms);
+}
+
+void trajectory_begin_frame(Trajectory *trajectory, const FrameHeader *header) {
+    Frames *frames = &trajectory->frames;
+    frames_begin(frames, header->step, header->time);
+    const double *edges = frames->model->box.edges;
+    frames_write(frames, EDGES, 0, NULL, 1,
+                 (double[3][3]){{edges[0], 0, 0}, {0, edges[1], 0}, {0, 0, edges[2]}});
+    for (int n = 0; n < OBSERVABLES; n++)
+        frames_write(frames, FIRST_OBSERVABLE + n, 0, NULL, 1,
+                     (const char *)&header->energies + observables[n].offset);
+    write_domains(frames, header);
+    if (frames->count == 0)
+        open_system(&frames->file, frames->model, trajectory->system);
+    trajectory->atoms_written = 0;
+}
+
+static void add_block(Trajectory *trajectory, const Atom *atoms, const double (*forces)[3], int count) {
+    Frames *frames = &trajectory->frames;
+    for (int n = 0; n < count; n++) {
+        box_from_bits(&frames->model->box, atoms[n].position, trajectory->position[n], trajectory->image[n]);
+        for (int axis = 0; axis < 3; axis++) {
+            trajectory->velocity[n][axis] = atoms[n].velocity[axis];
+            trajectory->force[n][axis] = (float)forces[n][axis];
+        }
+        if (frames->count == 0)
+            put_system(frames->model, &atoms[n], trajectory->system);
+    }
+    const void *blocks[] = {trajectory->position, trajectory->image, trajectory->velocity, trajectory->force};
+    for (int series = POSITION; series <= FORCE; series++)
+        frames_write(frames, series, 1, &trajectory->atoms_written, count, blocks[series - POSITION]);
+    trajectory->atoms_written += count;
+}
+
+void trajectory_add(void *trajectory, const Atom *atoms, const double (*forces)[3], int count) {
+    for (int done = 0; done < count; done += BLOCK_ATOMS)
+        add_block(trajectory, atoms + done, forces + done,
+                  count - done < BLOCK_ATOMS ? count - done : BLOCK_ATOMS);
+}
+
+bool trajectory_end_frame(Trajectory *trajectory, Error *error) {
+    for (int n = 0; n < SYSTEM_STREAMS; n++)
+        h5_stream_close(&trajectory->system[n]);
+    return frames_end(&trajectory->frames, error);
+}
+
+bool trajectory_sync(Trajectory *trajectory, Error *error) {
+    return frames_sync(&trajectory->frames, error);
+}
+
+bool trajectory_close(Trajectory *trajectory, Error *error) {
+    bool closed = !trajectory || frames_close(&trajectory->frames, error);
+    free(trajectory);
+    return closed;
+}

@@ -1,0 +1,33 @@
+/* The built-in systems. All but the droplet are a small cell, always the same, and a number of copies: so a
+ * rank makes only its share, and the first energy per atom depends on neither size nor seed. */
+#ifndef SLABMD_SYSTEM_GENERATE_H
+#define SLABMD_SYSTEM_GENERATE_H
+
+#include "system/listing.h"
+
+typedef struct {
+    const char *kind;
+    int64_t atoms; /* 0 for the kind's default */
+    int stretch;
+    int rank, ranks;
+} Order;
+
+/* The model is that of the cell. Where it says has_velocities, they are yet to be drawn, and `drift` added
+ * along z. */
+typedef struct {
+    Listing cell;
+    int copies[3];
+    double drift;
+} Design;
+
+/* The droplet is its own cell, of which each rank lists its share: check that its atoms fit in memory first.
+ */
+bool generate(const Order *order, Model *model, Design *design, Error *error);
+
+/* For the generators. */
+void generate_water_cell(int ion_pairs, Model *model, Listing *cell);
+void generate_parameters(Model *model, Style style, int rows, const double *values);
+void generate_atom(const Model *model, Listing *cell, int id, const double position[3],
+                   Properties properties);
+
+#endif
