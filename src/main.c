@@ -16,8 +16,10 @@ typedef struct {
     bool (*execute)(int count, char *const *arguments, Error *error);
 } Command;
 
-static const Command commands[] = {
-    {&run_syntax, run_command}, {&generate_syntax, generate_command}, {&info_syntax, info_command}};
+static const Command commands[] = {{&run_syntax, run_command},
+                                   {&generate_syntax, generate_command},
+                                   {&info_syntax, info_command},
+                                   {&bench_syntax, bench_command}};
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 

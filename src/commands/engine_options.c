@@ -1,5 +1,7 @@
 #include "commands/engine_options.h"
 
+#include <inttypes.h>
+
 _Static_assert(sizeof(BackendChoice) == sizeof(int), "OPTION_CHOICE stores an int");
 
 #define FIELD(name) .offset = offsetof(EngineOptions, name)
@@ -19,6 +21,13 @@ const Option engine_options[] = {
 // clang-format on
 
 const EngineOptions engine_defaults = {.skin = -1, .balance = true};
+
+bool check_warmup(int64_t warmup, int64_t steps, Error *error) {
+    if (warmup > 0 && warmup >= steps)
+        return error_set(error, STATUS_INPUT,
+                         "--warmup %" PRId64 " leaves none of the %" PRId64 " steps to time", warmup, steps);
+    return true;
+}
 
 bool settle_mesh(Model *model, Error *error) {
     if (model->coulomb.method != COULOMB_PME)

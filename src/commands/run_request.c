@@ -152,10 +152,8 @@ bool run_request_apply(RunRequest *request, Model *model, Error *error) {
     if ((double)model->step + (double)settings->steps > MOST_STEPS)
         return error_set(error, STATUS_INPUT, "%" PRId64 " steps from step %" PRId64 " pass the limit of %g",
                          settings->steps, model->step, MOST_STEPS);
-    if (request->warmup > 0 && request->warmup >= settings->steps)
-        return error_set(error, STATUS_INPUT,
-                         "--warmup %" PRId64 " leaves none of the %" PRId64 " steps to time", request->warmup,
-                         settings->steps);
+    if (!check_warmup(request->warmup, settings->steps, error))
+        return false;
     if (!request->energy_every)
         request->energy_every = table_interval(settings->steps);
     if (request->ewald_tolerance >= 0) {

@@ -1,0 +1,72 @@
+#include "commands/workloads.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { SETTLING_STEPS = 100, DEVIATIONS = 5 };
+
+// clang-format off
+const Workload workloads[WORKLOAD_COUNT] = {
+    {"lj", .on_cpu = {32000, 500}, .on_gpu = {2048000, 1000},
+     .potential = -6.332812, .tolerance = 1e-4, .drift = 1e-3, .coldest = 0.68, .hottest = 0.78},
+    {"chain", .on_cpu = {32000, 1000}, .on_gpu = {2048000, 2000},
+     .potential = 23.543681, .tolerance = 1e-4, .coldest = 1, .hottest = 2.2},
+    {"water", .on_cpu = {17496, 250}, .on_gpu = {331776, 1000},
+     .potential = -12.948734, .tolerance = 1e-2, .drift = 5e-3, .coldest = 270, .hottest = 330}};
+// clang-format on
+
+void checks_add(Checks *checks, const char *name, CheckResult result, const char *format, ...) {
+    Check *check = &checks->items[checks->count++];
+    check->name = name;
+    check->result = result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(check->detail, sizeof check->detail, format, arguments);
+    va_end(arguments);
+}
+
+const Check *checks_first_failure(const Checks *checks) {
+    for (int n = 0; n < checks->count; n++)
+        if (checks->items[n].result == CHECK_FAIL)
+            return &checks->items[n];
+    return NULL;
+}
+
+/* Every condition is written so that a NaN fails it. */
+static CheckResult judged(bool condition) {
+    return condition ? CHECK_PASS : CHECK_FAIL;
+}
+
+static void check_temperature(const Workload *workload, const Outcome *outcome, Checks *checks) {
+    const Model *model = outcome->model;
+    const EnergyRow *last = &outcome->last_row;
+    if (last->step < SETTLING_STEPS) {
+        checks_add(checks, "temperature", CHECK_NOT_COMPARABLE, "it takes %d steps to settle",
+                   SETTLING_STEPS);
+        return;
+    }
+    /* A thermostat drains the heat that the start released, at no less than the friction rate. */
+    double hottest = workload->hottest, bath = model->settings.temperature;
+    if (model->settings.thermostat == THERMOSTAT_LANGEVIN)
+        hottest = bath + (hottest - bath) * exp(-model->types[0].friction * last->time);
+    double noise = DEVIATIONS * sqrt(2.0 / (double)outcome->degrees_of_freedom);
+    double low = workload->coldest * (1 - noise), high = hottest * (1 + noise);
+    double temperature = last->energies.temperature;
+    checks_add(checks, "temperature", judged(temperature >= low && temperature <= high),
+               "%.4g at the end; %.4g to %.4g is right", temperature, low, high);
+}
+
+void workload_check_physics(const Workload *workload, const Outcome *outcome, Checks *checks) {
+    const Energies *first = &outcome->rows[0].energies, *last = &outcome->last_row.energies;
+    double potential = first->potential / (double)outcome->model->atoms;
+    checks_add(checks, "energy", judged(fabs(potential - workload->potential) <= workload->tolerance),
+               "%.6f per atom at step 0; the reference is %.6f, within %g", potential, workload->potential,
+               workload->tolerance);
+    if (outcome->model->settings.thermostat == THERMOSTAT_NONE) {
+        double drift = (last->conserved - first->conserved) / first->kinetic;
+        checks_add(checks, "conservation", judged(fabs(drift) <= workload->drift),
+                   "the energy changed by %.2g of the kinetic energy; %g is allowed", drift, workload->drift);
+    }
+    check_temperature(workload, outcome, checks);
+}
