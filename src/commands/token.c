@@ -52,12 +52,12 @@ static uint32_t hash_machine(const Outcome *outcome) {
 
 Token token_make(const char *workload, const Outcome *outcome) {
     const Model *model = outcome->model;
-    const int64_t counts[] = {model->atoms, outcome->last_row.step};
-    uint32_t settings =
-        hash_bytes(hash_bytes(empty_hash, counts, sizeof counts), &model->box, sizeof model->box);
+    char settings[128];
+    snprintf(settings, sizeof settings, "%" PRId64 " atoms, %" PRId64 " steps, height %g", model->atoms,
+             outcome->last_row.step, model->box.edges[2]);
     Token token = {.build = comm_rank() == 0 ? hash_build() & SHOWN_BITS : 0,
                    .machine = hash_machine(outcome) & SHOWN_BITS,
-                   .settings = settings & SHOWN_BITS,
+                   .settings = hash_text(empty_hash, settings) & SHOWN_BITS,
                    .checksum = outcome->checksum};
     comm_broadcast(&token.build, sizeof token.build, 0);
     snprintf(token.workload, sizeof token.workload, "%s", workload);
