@@ -16,8 +16,8 @@ def check_system(system: System, where: object, findings: Findings) -> None:
         unit = "nm" if system.units == "molecular" else "sigma"
         findings.refuse(
             where,
-            f"the cutoff, {longest:g} {unit}, is over half the box's shortest edge, {system.edges.min():g} {unit}; "
-            "replicate the system or shorten the cutoff",
+            f"the cutoff, {longest:g} {unit}, is over half the box's shortest edge, "
+            f"{system.edges.min():g} {unit}; replicate the system or shorten the cutoff",
         )
     tables = [terms.parameters for batches in system.topology.batches.values() for terms in batches]
     if not all(np.isfinite(table).all() for table in [system.lj.c12, system.lj.c6, *tables]):
@@ -49,6 +49,6 @@ def check_constraints(system: System, where: object, findings: Findings) -> None
     if len(wrong):
         findings.refuse(
             where,
-            f"coupled constraints are not supported (atoms {wrong[0, 0]} and {wrong[0, 1]}, counted from 0, and "
-            f"{len(wrong) - 1} more pairs); constrain only bonds to hydrogen and rigid water",
+            f"coupled constraints are not supported (atoms {wrong[0, 0]} and {wrong[0, 1]}, counted from "
+            f"0, and {len(wrong) - 1} more pairs); constrain only bonds to hydrogen and rigid water",
         )

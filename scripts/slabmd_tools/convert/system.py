@@ -119,4 +119,4 @@ def pairs_from_keys(keys: Integers) -> Integers:
 def distinct(values: Integers) -> Integers:
     """As np.unique, whose hashing in NumPy 2.3 and later is far slower on millions of keys than a sort."""
     ordered = np.sort(values)
-    return ordered[np.diff(ordered, prepend=-1) != 0]
+    return np.asarray(ordered[np.diff(ordered, prepend=-1) != 0])

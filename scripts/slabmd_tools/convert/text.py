@@ -21,11 +21,15 @@ DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.ope
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 
-# Bytes that are not UTF-8 are nearly always a title or comment in a Western code page.
-codecs.register_error(
-    "western",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
+
+def as_western(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that are not UTF-8 are nearly always a title or comment in a Western code page."""
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("western", as_western)
 
 
 @contextlib.contextmanager

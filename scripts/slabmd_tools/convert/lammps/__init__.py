@@ -1,1 +1,1 @@
-"""LAMMPS input. script.py yields commands, interpreter.py applies them to a Setup, build.py makes the System."""
+"""LAMMPS input. script.py yields commands, interpreter.py applies them, build.py makes the System."""

@@ -1,7 +1,7 @@
 """Bond, angle, dihedral and improper styles, as slabmd's terms.
 
-Each function below turns one type's coefficients into (style, parameters) entries. LAMMPS writes harmonic terms
-as K x^2 where slabmd has k x^2 / 2, and gives angles in degrees.
+Each function below turns one type's coefficients into (style, parameters) entries. LAMMPS writes harmonic
+terms as K x^2 where slabmd has k x^2 / 2, and gives angles in degrees.
 """
 
 from __future__ import annotations

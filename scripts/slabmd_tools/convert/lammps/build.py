@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -108,7 +109,8 @@ def read_lammps(
     if not findings.problems:
         for path in set(data_files) - set(findings.files_read):
             findings.refuse(path, "the script does not read this data file")
-    settings, friction = {}, None
+    settings: dict[str, Any] = {}
+    friction = None
     with findings.gathering():
         settings, friction = thermostat(setup)
     if findings.problems:  # whatever else is amiss may only follow from them

@@ -12,8 +12,8 @@ from .data import new_cell
 from .script import Command
 from .setup import ATOMS_PER_TERM, KINDS, Atoms, Links, Setup, check_size
 
-FCC = [[0, 0, 0], [0.5, 0.5, 0], [0.5, 0, 0.5], [0, 0.5, 0.5]]
-BASES = {  # in LAMMPS's order, which decides the atoms' ids
+FCC: list[list[float]] = [[0, 0, 0], [0.5, 0.5, 0], [0.5, 0, 0.5], [0, 0.5, 0.5]]
+BASES: dict[str, list[list[float]]] = {  # in LAMMPS's order, which decides the atoms' ids
     "sc": [[0, 0, 0]],
     "bcc": [[0, 0, 0], [0.5, 0.5, 0.5]],
     "fcc": FCC,

@@ -1,4 +1,4 @@
-"""Applies a script's commands to a Setup. A command is carried out, passed over or refused, never guessed at."""
+"""Applies a script's commands to a Setup. Each is carried out, passed over or refused, never guessed at."""
 
 from __future__ import annotations
 
@@ -20,12 +20,19 @@ PASSIVE_COMMANDS = {  # they concern output or speed
     "echo", "info", "label", "log", "min_modify", "min_style", "neighbor", "newton", "package", "print",
     "processors", "reset_timestep", "restart", "suffix", "thermo", "thermo_modify", "thermo_style", "timer",
     "uncompute", "undump", "write_coeff", "write_data", "write_dump", "write_restart",
+    "pair_write", "bond_write", "angle_write", "dihedral_write",
 }
 PASSIVE_FIXES = {
-    "ave/atom", "ave/chunk", "ave/correlate", "ave/correlate/long", "ave/grid", "ave/histo", "ave/histo/weight",
-    "ave/time", "balance", "halt", "momentum", "print", "store/force", "store/state", "tune/kspace", "vector",
+    "ave/atom", "ave/chunk", "ave/correlate", "ave/correlate/long", "ave/grid", "ave/histo",
+    "ave/histo/weight", "ave/time", "balance", "halt", "momentum", "print", "store/force", "store/state",
+    "tune/kspace", "vector",
 }
 # fmt: on
+PASSIVE_FORMS: dict[str, Callable[[list[str]], bool]] = {  # commands that are harmless with some words only
+    "neigh_modify": lambda words: not {"exclude", "include"} & set(words),
+    "fix_modify": lambda words: set(words[1::2]) <= {"energy", "virial"},
+    "shell": lambda words: words[:1] == ["mkdir"],
+}
 PREPARE_IN_LAMMPS = "do this in LAMMPS, write_data, and convert a script that reads the result"
 ADVICE = {
     **dict.fromkeys(
@@ -93,9 +100,7 @@ class Interpreter:
             if name == "unfix":
                 self.inert_fixes.remove(words[0])
             return True
-        elif name == "fix_modify" and set(words[1::2]) <= {"energy", "virial"}:
-            pass
-        elif name not in PASSIVE_COMMANDS and (name != "neigh_modify" or {"exclude", "include"} & set(words)):
+        elif name not in PASSIVE_COMMANDS and not (name in PASSIVE_FORMS and PASSIVE_FORMS[name](words)):
             return False
         self.passed_over[name] = None
         return True
@@ -250,6 +255,7 @@ def region(setup: Setup, command: Command) -> None:
 
 
 HANDLERS: dict[str, Handler] = {
+    "clear": lambda interpreter, _: setattr(interpreter, "setup", Setup(interpreter.findings)),
     "units": Interpreter.units,
     "atom_style": Interpreter.atom_style,
     "dimension": only("3", "slabmd is three-dimensional"),

@@ -45,8 +45,8 @@ KSPACE_KEYWORDS = {
     **dict.fromkeys(("fftbench", "collective", "pressure/scalar"), 1),
     **dict.fromkeys(("mesh", "kmax/ewald"), 3),
 }
-# LAMMPS's accuracy is a force error over the force between unit charges 1 A apart, 13,900 kJ/mol/nm. Forces in
-# water are about 14 times weaker. A factor of 5 errs on the safe side, and maps one usual choice to the other.
+# LAMMPS's accuracy is a force error over the force between unit charges 1 A apart, 13,900 kJ/mol/nm. Forces
+# in water are about 14 times weaker. A factor of 5 errs on the safe side, and maps the usual 1e-4 to 5e-4.
 TOLERANCE_PER_ACCURACY = 5
 TOLERANCE_RANGE = (1e-6, 1e-2)
 
@@ -83,7 +83,7 @@ def explicit_coefficients(style: Style, cell: Cell, arguments: dict[str, float])
 def pair_tables(style: Style, setup: Setup, cell: Cell, arguments: dict[str, float]) -> dict[str, Floats]:
     """Every column for every pair of types, in slabmd's units."""
     table = explicit_coefficients(style, cell, arguments)
-    own = dict(zip(COLUMNS, np.diagonal(table)))
+    own = {name: np.diagonal(table[..., i]) for i, name in enumerate(COLUMNS)}
     unset = np.isnan(own["epsilon"])
     if unset.any():
         missing = unset.argmax() + 1

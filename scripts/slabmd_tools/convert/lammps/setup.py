@@ -25,14 +25,14 @@ class Units:
     length: float
     time: float
     energy: float
-    boltzmann: float  # in slabmd's units
-    default_step: float  # in LAMMPS's
+    boltzmann: float  # LAMMPS's value, in slabmd's units
+    default_step: float  # in LAMMPS's units
 
 
 UNITS = {
     "lj": Units("reduced", 1.0, 1.0, 1.0, 1.0, 0.005),
-    "real": Units("molecular", 0.1, 0.001, 4.184, 0.008314462618, 1.0),
-    "metal": Units("molecular", 0.1, 1.0, 96.4853321, 0.008314462618, 0.001),
+    "real": Units("molecular", 0.1, 0.001, 4.184, 0.0019872067 * 4.184, 1.0),
+    "metal": Units("molecular", 0.1, 1.0, 96.4853321, 8.617343e-5 * 96.4853321, 0.001),
 }
 
 

@@ -8,7 +8,7 @@ from ..system import Floats, Integers, Topology, distinct, pair_keys, pairs_from
 from .script import Command
 from .setup import Cell
 
-PRESETS = {  # LJ and Coulomb factors for 1-2, 1-3 and 1-4 pairs
+PRESETS: dict[str, list[list[float]]] = {  # LJ and Coulomb factors for 1-2, 1-3 and 1-4 pairs
     "amber": [[0, 0, 1 / 2], [0, 0, 5 / 6]],
     "charmm": [[0, 0, 0]] * 2,
     "dreiding": [[0, 0, 1]] * 2,
@@ -19,7 +19,7 @@ KEYWORDS = {**dict.fromkeys(PRESETS, 0), **dict.fromkeys(ROWS, 3), "angle": 1, "
 
 
 def read_special_bonds(command: Command | None) -> tuple[Floats, dict[str, bool]]:
-    """The factors, and whether only pairs within a listed angle or dihedral count. Each command starts afresh."""
+    """The factors, and whether only pairs in a listed angle or dihedral count. Each command starts afresh."""
     factors, only_listed = np.zeros((2, 3)), {"angle": False, "dihedral": False}
     if command is None:
         return factors, only_listed

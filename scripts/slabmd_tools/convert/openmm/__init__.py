@@ -1,1 +1,1 @@
-"""OpenMM's serialized XML, read without OpenMM; and through OpenMM, the files of AMBER, GROMACS and CHARMM."""
+"""OpenMM's serialized XML, read without OpenMM; and through OpenMM, AMBER, GROMACS and CHARMM files."""

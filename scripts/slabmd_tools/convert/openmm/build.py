@@ -14,7 +14,8 @@ from ..text import open_text
 from . import custom, nonbonded
 from .document import Node, parse
 
-BONDED = {  # slabmd's style, the element that lists the terms, atoms in a term, and attributes in slabmd's order
+# For each force: slabmd's style, the element that lists the terms, atoms in a term, and its parameters.
+BONDED = {
     "HarmonicBondForce": ("bond_harmonic", "Bonds", 2, ["k", "d"]),
     "HarmonicAngleForce": ("angle_harmonic", "Angles", 3, ["k", "a"]),
     "PeriodicTorsionForce": ("dihedral_periodic", "Torsions", 4, ["k", "periodicity", "phase"]),

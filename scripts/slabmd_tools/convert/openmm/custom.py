@@ -1,7 +1,7 @@
 """Recognises OpenMM's custom forces by what they compute, not by how they are spelt.
 
-The energy formula is evaluated at a few points for each different row of parameters. One or two of the values fix
-the parameters of a slabmd term, and the term is accepted only if it then reproduces all the others.
+The energy formula is evaluated at a few points for each different row of parameters. A slabmd term is fitted
+to the values, and is accepted only if it reproduces all of them.
 """
 
 from __future__ import annotations
@@ -146,7 +146,7 @@ def add_custom_terms(force: Node, atom_count: int, state_parameters: Node, topol
     table, row = distinct_rows(parameters)
 
     def at(x: float) -> Floats:
-        values = {**dict(zip(names, table.T)), coordinate: x}
+        values = {**{name: table[:, i] for i, name in enumerate(names)}, coordinate: x}
         return np.asarray(energy(force, values, state_parameters) + np.zeros(len(table)))
 
     if item == "Bond" and (fit := fit_lennard_jones(at)):

@@ -20,7 +20,7 @@ from slabmd_tools.launch import UserError, require
 
 from ..findings import Findings, InputError
 from ..system import Floats, System
-from ..text import open_text, read_lines
+from ..text import number, open_text, read_lines
 from .build import build_system
 from .document import parse
 
@@ -30,12 +30,15 @@ SUFFIXES = {
     "inpcrd": (".inpcrd", ".rst7", ".rst", ".ncrst", ".restrt", ".crd"),
     "top": (".top",),
     "gro": (".gro",),
+    "g96": (".g96",),
     "psf": (".psf",),
     "pdb": (".pdb",),
     "parameters": (".prm", ".par", ".rtf", ".str", ".inp"),
 }
 COMPRESSED = (".gz", ".xz", ".bz2")
-NEEDED = "AMBER needs prmtop and inpcrd, GROMACS top and gro, CHARMM psf, pdb or crd, and parameter files"
+NEEDED = (
+    "AMBER needs prmtop and inpcrd, GROMACS top and gro or g96, CHARMM psf, pdb or crd, and parameter files"
+)
 
 
 def plain_name(path: Path) -> Path:
@@ -105,8 +108,12 @@ class Reader:
     def array(self, quantity: Any) -> Floats:
         return np.array(quantity.value_in_unit_system(self.openmm.unit.md_unit_system), dtype=np.float64)
 
+    def box_vectors(self, vectors: Floats) -> Any:
+        return [self.openmm.Vec3(*row) for row in vectors.tolist()] * self.openmm.unit.nanometer
+
     def coordinates(self) -> Coordinates:
-        kind, path = self.one_of("inpcrd", "gro", "pdb", "crd")
+        kind, path = self.one_of("inpcrd", "gro", "g96", "pdb", "crd")
+        file: Any = None
         velocity = box = None
         with self.blaming(path):
             name = self.readable(path)
@@ -119,16 +126,20 @@ class Reader:
             elif kind == "gro":
                 file = self.app.GromacsGroFile(name)
                 box, velocity = file.getPeriodicBoxVectors(), gro_velocities(path, len(file.positions))
+            elif kind == "g96":
+                position, velocity, vectors = read_g96(path)
+                box = self.box_vectors(vectors) if vectors.any() else None
             elif kind == "pdb":
                 file = self.app.PDBFile(name)
                 box = file.topology.getPeriodicBoxVectors()
             else:
                 file = self.app.CharmmCrdFile(name)
-            position = self.array(file.positions)
+            if file is not None:
+                position = self.array(file.positions)
         if not np.isfinite(position).all():
             raise InputError(path, "a coordinate is NaN or infinite")
         if self.options.box:
-            box = [self.openmm.Vec3(*row) for row in np.diag(self.options.box)] * self.openmm.unit.nanometer
+            box = self.box_vectors(np.diag(self.options.box))
         return Coordinates(position, velocity, box)
 
     def settings(self, is_charmm: bool, where: Path) -> dict[str, Any]:
@@ -194,6 +205,31 @@ def gro_velocities(path: Path, atom_count: int) -> Floats | None:
     if len(rows[0]) < 6 * width:
         return None
     return np.array([[float(row[i * width : (i + 1) * width]) for i in (3, 4, 5)] for row in rows])
+
+
+def read_g96(path: Path) -> tuple[Floats, Floats | None, Floats]:
+    """Positions, velocities and box vectors of the first frame. OpenMM has no reader for this format."""
+    blocks: dict[str, list[str]] = {}
+    rows: list[str] | None = None
+    for line in read_lines(path):
+        if line.strip() == "END":
+            rows = None
+        elif line.strip() and not line.startswith("#"):
+            if rows is None:
+                rows = []
+                blocks.setdefault(line.strip().removesuffix("RED"), rows)  # RED: without the atoms' names
+            else:
+                rows.append(line)
+    if not blocks.get("POSITION"):
+        raise InputError(path, "there is no POSITION block")
+    position, velocity = (
+        np.array([[number(word, path) for word in row.split()[-3:]] for row in blocks.get(name, [])])
+        for name in ("POSITION", "VELOCITY")
+    )
+    if len(velocity) and velocity.shape != position.shape:
+        raise InputError(path, f"{len(position)} positions, but {len(velocity)} velocities")
+    box = [number(word, path) for row in blocks.get("BOX", []) for word in row.split()] + [0.0] * 9
+    return position, velocity if len(velocity) else None, np.take(box, [[0, 3, 4], [5, 1, 6], [7, 8, 2]])
 
 
 def read_foreign(options: argparse.Namespace, findings: Findings) -> System:
