@@ -66,6 +66,13 @@ INLINE void report_fault(const View *view, Fault fault, int a, int b) {
     end_cycle(view);
 }
 
+INLINE bool has_fault(const Control *control) {
+    uint64_t any = 0;
+    for (int fault = 0; fault < FAULT_COUNT; fault++)
+        any |= control->fault[fault];
+    return any != 0;
+}
+
 INLINE void tally(const View *view, SumIndex which, int thread, Sum sum) {
     Sum *stripe = &view->sums[which * SUM_STRIPES + thread % SUM_STRIPES];
     if (!sum.whole && !sum.fraction)

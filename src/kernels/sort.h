@@ -44,10 +44,9 @@ INLINE void open_rebuild(const View *view, const OpenArguments *open, int i) {
     (void)i;
     Control *control = view->control;
     if (open->slots) {
-        bool halted = control->counts.overflowed;
-        for (int fault = 0; fault < FAULT_COUNT; fault++)
-            halted = halted || control->fault[fault];
+        bool halted = control->counts.overflowed || has_fault(control);
         control->step += control->limit;
+        control->age = control->limit ? control->limit : control->age;
         control->cycles += control->limit > 0;
         control->idle_slots += control->planned - control->limit;
         int64_t left = halted ? 0 : control->target - control->step;
@@ -67,7 +66,10 @@ INLINE int32_t leader_id(const View *view, int i) {
 INLINE void freeze_home_z(const View *view, const NoArguments *none, int i) {
     (void)none;
     int32_t leader = leader_id(view, i);
-    view->home_z[i] = view->site[leader == view->anchor[i].tag ? i : index_of(view, leader)].at[2];
+    uint32_t z = view->site[leader == view->anchor[i].tag ? i : index_of(view, leader)].at[2];
+    uint32_t rise = view->site[i].at[2] - z;
+    view->home_z[i] = z;
+    shared_max(&view->control->group_height, (int32_t)((int32_t)rise < 0 ? ~rise : rise));
 }
 
 INLINE void mark_atoms(const View *view, const MarkArguments *mark, int i) {
@@ -105,8 +107,6 @@ INLINE void pack_marked(const View *view, const PackArguments *pack, int i) {
 INLINE void take_cell_ticket(const View *view, Zone zone, const Atom *atom, int n) {
     const CellGrid *cells = &view->cells;
     int layer = window_layer(cells, part_of_edge(coarse_part(atom->position[2]), cells->count[2]));
-    /* Only an atom far from its group's leader, in a start that ignores the constraints, can be outside. */
-    layer = lesser(layer, cells->layers - 1);
     int cell = column_cell(cells, part_of_edge(coarse_part(atom->position[1]), cells->count[1]), layer) +
                part_of_edge(coarse_part(atom->position[0]), cells->count[0]);
     Ticket ticket = {cell, claim_quiet(&cells->start[zone][cell])};

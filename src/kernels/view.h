@@ -41,11 +41,13 @@ typedef struct {
 typedef struct {
     uint64_t fault[FAULT_COUNT]; /* 0, or from fault_key() */
     int32_t moved2;              /* bits of the largest squared distance moved since the last rebuild */
+    int32_t group_height; /* the farthest in z, in coarse steps, that any atom has been from its leader */
     ListCounts counts;
 
     /* For engine/replay.c. A cycle is a rebuild and a number of slots, each of which takes one step. */
     int32_t limit;        /* slots from this one on do nothing */
     int32_t planned;      /* the limit that the cycle began with */
+    int32_t age;          /* steps in the last cycle before this one that took any */
     int32_t cycles;       /* that have taken a step */
     int32_t idle_slots;   /* in cycles that a stale list cut short */
     int64_t step, target; /* at the cycle's first slot; at which to stop */
@@ -119,6 +121,10 @@ typedef struct {
     int *start[ZONE_COUNT]; /* [cell + 1]; halo atoms are counted from the first of them */
     float radius; /* every pair nearer than this at a rebuild is listed: cutoff + skin, and a margin */
 } CellGrid;
+
+static inline size_t cell_total(const CellGrid *cells) {
+    return (size_t)cells->count[0] * cells->count[1] * cells->layers;
+}
 
 typedef struct {
     float decay, noise; /* v = decay v + noise R / sqrt(m) */

@@ -1,0 +1,106 @@
+#include "engine/mesh.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "physics/spline.h"
+
+/* The discrete transform of the spline along each axis, which is real because the spline is centred. */
+static double *upload_moduli(Device *device, const int points[3], int order) {
+    size_t count = (size_t)points[0] + points[1] + points[2];
+    double *moduli = allocate(count, sizeof *moduli), *next = moduli;
+    for (int axis = 0; axis < 3; axis++) {
+        Spline spline = spline_at(0, points[axis], order);
+        for (int m = 0; m < points[axis]; m++, next++)
+            for (int k = 0; k < order; k++)
+                *next += spline.weight[k] * cos(2 * PI * m * (spline.first + k) / points[axis]);
+    }
+    double *uploaded = device_constant(device, moduli, count, sizeof *moduli);
+    free(moduli);
+    return uploaded;
+}
+
+void mesh_init(Mesh *mesh, Device *device, Transport transport, const Model *model, const Tables *tables,
+               const Coulomb *coulomb, bool reproducible) {
+    const int *points = coulomb->grid;
+    *mesh = (Mesh){0};
+    Grid *grid = &mesh->grid;
+    grid_init(grid, device, transport, points, reproducible);
+
+    double atoms_per_point = (double)model->atoms / points[0] / points[1] / points[2];
+    mesh->headroom = 6 + (int)ceil(log2(fmax(1, atoms_per_point)));
+    mesh->view = (MeshView){.order = coulomb->order,
+                            .plane_stride = grid->plane_stride,
+                            .type = SPREAD_CHARGES,
+                            .spread_scale = ldexpf(1, -1 - mesh->headroom)};
+    mesh->per_count = tables->charge_per_tag / mesh->view.spread_scale;
+    mesh->waves = (WaveArguments){.transposed = !grid->direct,
+                                  .first_y = grid->slices.first,
+                                  .slice_stride = grid->slice_stride,
+                                  .alpha = coulomb->alpha,
+                                  .scale = mesh->per_count / (PI * model_volume(model)),
+                                  .energy_scale = mesh->per_count,
+                                  .moduli = upload_moduli(device, points, coulomb->order),
+                                  .waves = grid->waves,
+                                  .influence = device_allocate(device, grid->wave_count, sizeof(float))};
+    for (int axis = 0; axis < 3; axis++) {
+        double per_length = points[axis] / model->box.edges[axis];
+        mesh->view.points[axis] = mesh->waves.points[axis] = points[axis];
+        mesh->view.gather_scale[axis] =
+            (float)(tables->charge_per_tag * per_length * device->view.quanta_per_force);
+        mesh->waves.inverse_edge[axis] = 1 / model->box.edges[axis];
+    }
+    device_launch(device, KERNEL_fill_influence, &mesh->waves, grid->wave_count);
+}
+
+static void release_window(Mesh *mesh) {
+    device_release(mesh->grid.device, mesh->view.density);
+    if (!mesh->grid.direct)
+        device_release(mesh->grid.device, mesh->view.potential);
+}
+
+void mesh_destroy(Mesh *mesh) {
+    release_window(mesh);
+    device_release(mesh->grid.device, mesh->waves.moduli);
+    device_release(mesh->grid.device, mesh->waves.influence);
+    grid_destroy(&mesh->grid);
+}
+
+void mesh_follow_slabs(Mesh *mesh, const Slabs *slabs, int64_t margin) {
+    Grid *grid = &mesh->grid;
+    int planes = grid->points[2];
+    margin += BOX_HEIGHT * mesh->view.order / 2 / planes + 2;
+    for (int rank = 0; rank < comm_size(); rank++)
+        grid->windows[rank] = slab_layers(slabs, rank, margin, margin, planes);
+    mesh->view.first_plane = grid->windows[comm_rank()].first;
+    mesh->view.planes = grid->windows[comm_rank()].count;
+    if (mesh->view.planes <= mesh->window_room)
+        return;
+    release_window(mesh);
+    mesh->window_room = lesser(mesh->view.planes + 2, planes);
+    size_t count = (size_t)mesh->window_room * grid->plane_stride;
+    mesh->view.density = device_allocate(grid->device, count, sizeof(int32_t));
+    mesh->view.potential = grid->direct ? grid->values : device_allocate(grid->device, count, sizeof(float));
+}
+
+void mesh_spread(Mesh *mesh, const MeshView *what) {
+    Device *device = mesh->grid.device;
+    device->backend->spread(&device->view, what);
+    grid_add_windows(&mesh->grid, what->density);
+}
+
+void mesh_forces(Mesh *mesh) {
+    Device *device = mesh->grid.device;
+    mesh_spread(mesh, &mesh->view);
+    grid_forward(&mesh->grid);
+    device_launch(device, KERNEL_apply_influence, &mesh->waves, mesh->grid.wave_count);
+    grid_backward(&mesh->grid);
+    grid_fill_window(&mesh->grid, mesh->view.potential);
+    device->backend->gather(&device->view, &mesh->view);
+}
+
+void mesh_measure(Mesh *mesh) {
+    mesh_spread(mesh, &mesh->view);
+    grid_forward(&mesh->grid);
+    device_launch(mesh->grid.device, KERNEL_measure_waves, &mesh->waves, mesh->grid.wave_count);
+}

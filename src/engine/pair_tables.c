@@ -1,0 +1,165 @@
+/* The PairModel of physics/pair_model.h, and the force quantum. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "engine/tables.h"
+#include "physics/quanta.h"
+
+/* Beyond this many 1/alpha, Ewald's real-space term is lost in rounding, and its polynomial would not fit. */
+static const double LONGEST_EWALD_RANGE = 4.2;
+
+static double power_of_two_above(double value) {
+    return exp2(ceil(log2(value)));
+}
+
+static bool has_bonds(const Model *model) {
+    return model->term_count[STYLE_BOND_HARMONIC] || model->term_count[STYLE_CONSTRAINT];
+}
+
+/* The unit in which pair forces are computed, 2^22 quanta. It should be above nearly every pair force that a
+ * run will meet, since the others take a slow path, and no higher, since it sets the precision. */
+static double choose_force_unit(const Model *model, bool charged) {
+    bool molecular = model->units == UNITS_MOLECULAR;
+    int types = model->type_count;
+    double *atoms = allocate(types, sizeof *atoms), charge2 = 0, stiffness = 0, weight = 0;
+    for (int kind = 0; kind < model->kind_count; kind++) {
+        atoms[model->kinds[kind].type] += (double)model->population[kind];
+        charge2 += (double)model->population[kind] / (double)model->atoms * pow(model->kinds[kind].charge, 2);
+    }
+    for (int n = 0; n < types * types; n++) {
+        double c12 = model->lj.c12[n], c6 = model->lj.c6[n], pairs = atoms[n / types] * atoms[n % types];
+        if (c12 > 0 && c6 > 0) { /* the mean of epsilon / sigma */
+            stiffness += pairs * c6 * c6 / (4 * c12) / pow(c12 / c6, 1.0 / 6);
+            weight += pairs;
+        }
+    }
+    free(atoms);
+    double unit = 300 * (weight > 0 ? stiffness / weight : 1);
+    if (molecular &&
+        has_bonds(model)) /* at room temperature, light atoms press harder than their epsilon suggests */
+        unit = fmax(unit, 2000);
+    if (charged) /* hydrogen bonds and contact ion pairs */
+        unit = fmax(unit, molecular ? fmin(160 * model->coulomb.constant * charge2, 8000)
+                                    : 16 * model->coulomb.constant * charge2);
+    return power_of_two_above(unit);
+}
+
+/* The strength that Ewald's mesh gives to two unit charges. */
+static double ewald_screening(double alpha, double r2) {
+    double x = alpha * sqrt(r2);
+    return pow(alpha, 3) * (erf(x) / x - 2 / sqrt(PI) * exp(-x * x)) / (x * x);
+}
+
+/* Interpolates the screening at Chebyshev nodes, and returns the size of the last term, which measures the
+ * error. */
+static double fit_screening(PairModel *pairs, double alpha, int terms) {
+    double power[LONG_SCREENING] = {0}, chebyshev[LONG_SCREENING + 1][LONG_SCREENING + 1] = {{1}, {0, 1}};
+    double coefficient = 0;
+    for (int n = 0; n < terms; n++) {
+        for (int k = 0; n >= 2 && k <= n; k++)
+            chebyshev[n][k] = (k ? 2 * chebyshev[n - 1][k - 1] : 0) - chebyshev[n - 2][k];
+        coefficient = 0;
+        for (int node = 0; node < terms; node++) {
+            double angle = PI * (node + 0.5) / terms;
+            coefficient += ewald_screening(alpha, (cos(angle) + 1) / pairs->screening_rate) * cos(n * angle);
+        }
+        coefficient *= (n ? 2.0 : 1.0) / terms;
+        for (int k = 0; k <= n; k++)
+            power[k] += coefficient * chebyshev[n][k];
+    }
+    for (int k = 0; k < terms; k++)
+        pairs->screening[k] = (float)power[k];
+    pairs->screening_terms = terms;
+    return fabs(coefficient);
+}
+
+/* Returns the cutoff. */
+static double set_up_coulomb(PairModel *pairs, const Coulomb *coulomb) {
+    double cutoff = coulomb->cutoff, alpha = coulomb->alpha;
+    if (coulomb->method == COULOMB_PME)
+        cutoff = fmin(cutoff, LONGEST_EWALD_RANGE / alpha);
+    pairs->coulomb_cutoff2 = (float)(cutoff * cutoff);
+    pairs->screening_rate = (float)(2 / (cutoff * cutoff));
+    pairs->screening_terms = CONSTANT_SCREENING;
+    if (coulomb->method == COULOMB_CUTOFF) {
+        pairs->coulomb_edge = (float)(1 / cutoff);
+    } else if (coulomb->method == COULOMB_REACTION_FIELD) {
+        double k = (coulomb->dielectric - 1) / (2 * coulomb->dielectric + 1) / pow(cutoff, 3);
+        pairs->screening[0] = (float)(2 * k);
+        pairs->field_shift = (float)(1 / cutoff + k * cutoff * cutoff);
+    } else {
+        pairs->alpha = (float)alpha;
+        pairs->coulomb_edge = (float)(erfc(alpha * cutoff) / cutoff);
+        /* The short fit will do if its error is small beside the force that the cutoff drops, 15 erfc or so.
+         */
+        if (fit_screening(pairs, alpha, SHORT_SCREENING) * pow(cutoff, 3) > erfc(alpha * cutoff))
+            fit_screening(pairs, alpha, LONG_SCREENING);
+    }
+    return cutoff;
+}
+
+/* Returns the longest cutoff. */
+static double set_up_lj(Device *device, const Model *model) {
+    PairModel *pairs = &device->view.pairs;
+    const LennardJones *lj = &model->lj;
+    int entries = model->type_count * model->type_count;
+    LjPair *table = allocate(entries, sizeof *table);
+    float *cutoff2 = allocate(entries, sizeof *cutoff2);
+    double longest = 0;
+    pairs->lj_form = model->type_count == 1 ? LJ_ONE_TYPE : LJ_TABLE;
+    for (int n = 0; n < entries; n++) {
+        table[n] = (LjPair){(float)(12 * lj->c12[n] / pairs->force_unit),
+                            (float)(6 * lj->c6[n] / pairs->force_unit)};
+        cutoff2[n] = (float)(lj->cutoff[n] * lj->cutoff[n]);
+        longest = fmax(longest, lj->cutoff[n]);
+        if (cutoff2[n] != (pairs->screening_terms ? pairs->coulomb_cutoff2 : cutoff2[0]))
+            pairs->lj_form = LJ_GENERAL;
+    }
+    pairs->only_pair = table[0];
+    pairs->lj = device_constant(device, table, entries, sizeof *table);
+    pairs->lj_cutoff2 = device_constant(device, cutoff2, entries, sizeof *cutoff2);
+    free(table);
+    free(cutoff2);
+
+    pairs->lj_shifted = lj->modifier == LJ_SHIFT;
+    if ((lj->modifier == LJ_SWITCH || lj->modifier == LJ_CHARMM) && lj->switch_distance < longest) {
+        int power = lj->modifier == LJ_SWITCH ? 1 : 2;
+        pairs->lj_form = LJ_GENERAL;
+        pairs->lj_switch = lj->modifier == LJ_SWITCH ? SWITCH_IN_R : SWITCH_IN_R2;
+        pairs->switch_start = (float)pow(lj->switch_distance, power);
+        pairs->switch_rate = (float)(1 / (pow(longest, power) - pow(lj->switch_distance, power)));
+    }
+    return longest;
+}
+
+void pair_tables_upload(Device *device, const Model *model, Tables *tables) {
+    PairModel *pairs = &device->view.pairs;
+    double largest_charge = 0;
+    for (int kind = 0; model->coulomb.method != COULOMB_NONE && kind < model->kind_count; kind++)
+        largest_charge =
+            fmax(largest_charge, fabs(model->kinds[kind].charge) * sqrt(model->coulomb.constant));
+    bool charged = largest_charge > 0;
+
+    for (int axis = 0; axis < 3; axis++)
+        pairs->unit[axis] = (float)(model->box.edges[axis] * 0x1p-32);
+    pairs->force_unit = (float)choose_force_unit(model, charged);
+    device->view.quanta_per_force = QUANTA_PER_UNIT / pairs->force_unit;
+    pairs->type_count = model->type_count;
+    pairs->type_mask = (int)power_of_two_above(model->type_count) - 1;
+    if (charged) {
+        tables->has_mesh = model->coulomb.method == COULOMB_PME;
+        tables->charge_per_tag = power_of_two_above(largest_charge * 1.001) * 0x1p-31;
+        tables->cutoff = set_up_coulomb(pairs, &model->coulomb);
+        pairs->charge_product = (float)(tables->charge_per_tag * tables->charge_per_tag / pairs->force_unit);
+    }
+    tables->cutoff = fmax(tables->cutoff, set_up_lj(device, model));
+    pairs->cutoff2 = (float)(tables->cutoff * tables->cutoff);
+}
+
+int32_t species_tag(const Model *model, const View *view, const Tables *tables, const Kind *kind) {
+    if (tables->charge_per_tag == 0)
+        return kind->type;
+    double period = view->pairs.type_mask + 1;
+    double charge = kind->charge * sqrt(model->coulomb.constant) / tables->charge_per_tag;
+    return (int32_t)(rint((charge - kind->type) / period) * period + kind->type);
+}

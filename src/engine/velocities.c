@@ -1,0 +1,74 @@
+/* What the host does to velocities: drawing them, and the thermostat of Bussi, Donadio and Parrinello (2007).
+ */
+#include "engine/engine.h"
+#include "physics/random.h"
+
+/* Maxwell's distribution, less the total momentum. */
+void draw_velocities(const Model *model, Share *share) {
+    double energy = model_boltzmann(model) * model->settings.temperature, mass = 0;
+    Sum momentum[3] = {{0}};
+    for (Atom *atom = share->atoms; atom < share->atoms + share->count; atom++) {
+        double own_mass = model->kinds[atom->kind].mass;
+        random_normals(random_bits(model->settings.seed, RANDOM_VELOCITY, atom->id, 0), atom->velocity);
+        for (int axis = 0; axis < 3; axis++) {
+            atom->velocity[axis] *= (float)sqrt(energy / own_mass);
+            sum_add(&momentum[axis], own_mass * atom->velocity[axis]);
+        }
+    }
+    comm_sum((int64_t *)momentum, 6);
+    for (int kind = 0; kind < model->kind_count; kind++)
+        mass += (double)model->population[kind] * model->kinds[kind].mass;
+    for (Atom *atom = share->atoms; atom < share->atoms + share->count; atom++)
+        for (int axis = 0; axis < 3; axis++)
+            atom->velocity[axis] -= (float)(sum_value(momentum[axis]) / mass);
+}
+
+static double mean_kinetic(const Simulation *sim) {
+    double energy = model_boltzmann(sim->model) * sim->model->settings.temperature;
+    return 0.5 * energy * (double)simulation_degrees_of_freedom(sim);
+}
+
+static void scale_kinetic(Simulation *sim, double from, double to) {
+    if (from > 0)
+        LAUNCH(&sim->device, scale_velocities, sim->device.view.home, (float)sqrt(to / from));
+}
+
+/* Fits drawn velocities to the constraints, and scales them to exactly the temperature. */
+void set_temperature(Simulation *sim) {
+    move(sim, MOVE_PROJECT);
+    scale_kinetic(sim, measure_kinetic(sim), mean_kinetic(sim));
+}
+
+/* The sum of `count` squared normal numbers, by Marsaglia and Tsang's method for the gamma distribution. */
+static double chi_squared(const Simulation *sim, int64_t count) {
+    double d = 0.5 * (double)count - 1.0 / 3;
+    for (uint32_t attempt = 1; count > 0; attempt += 2) {
+        uint64_t seed = sim->model->settings.seed;
+        float normal[3];
+        random_normals(random_bits(seed, RANDOM_BUSSI, attempt, sim->step), normal);
+        double x = normal[0];
+        if (count == 1)
+            return x * x;
+        double v = pow(1 + x / sqrt(9 * d), 3);
+        double uniform = random_uniform(random_bits(seed, RANDOM_BUSSI, attempt + 1, sim->step).word[0]);
+        if (v > 0 && log(uniform) < 0.5 * x * x + d * (1 - v + log(v)))
+            return 2 * d * v;
+    }
+    return 0;
+}
+
+/* The new kinetic energy is drawn from the exact solution of its stochastic equation, so the interval between
+ * rescalings costs no accuracy. */
+void bussi_rescale(Simulation *sim) {
+    const Settings *settings = &sim->model->settings;
+    int64_t freedom = simulation_degrees_of_freedom(sim);
+    if (freedom <= 0)
+        return;
+    double kinetic = measure_kinetic(sim),
+           memory = exp(-BUSSI_INTERVAL * settings->dt / settings->coupling_time);
+    double fresh = (1 - memory) * mean_kinetic(sim) / (double)freedom;
+    float normal[3];
+    random_normals(random_bits(settings->seed, RANDOM_BUSSI, 0, sim->step), normal);
+    double along = sqrt(memory * kinetic) + sqrt(fresh) * normal[0];
+    scale_kinetic(sim, kinetic, along * along + fresh * chi_squared(sim, freedom - 1));
+}
