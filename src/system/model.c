@@ -122,7 +122,7 @@ static bool is_smooth(int length) {
 /* The real-space sum is cut where its screening has fallen to twice the tolerance. The mesh's error goes as
  * (spacing * alpha)^order, with a factor for each order. */
 void coulomb_choose_mesh(Coulomb *coulomb, const Box *box) {
-    static const double factor[] = {[4] = 2.17, [5] = 1.5, [6] = 1.25};
+    static const double factor[] = {[4] = 2.18, [5] = 1.5, [6] = 1.25};
     double tolerance = coulomb->tolerance;
     if (coulomb->alpha == 0)
         coulomb->alpha = sqrt(-log(2 * tolerance)) / coulomb->cutoff;
