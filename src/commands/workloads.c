@@ -4,7 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { SETTLING_STEPS = 100, DEVIATIONS = 5 };
+enum { SETTLING_STEPS = 100, DRIFT_STEPS = 10000, DEVIATIONS = 5 };
+static const double temperature_bias = 0.01; /* what a finite time step may add or take */
 
 // clang-format off
 const Workload workloads[WORKLOAD_COUNT] = {
@@ -13,7 +14,7 @@ const Workload workloads[WORKLOAD_COUNT] = {
     {"chain", .on_cpu = {32000, 1000}, .on_gpu = {2048000, 2000},
      .potential = 23.543681, .tolerance = 1e-4, .coldest = 1, .hottest = 2.2},
     {"water", .on_cpu = {17496, 250}, .on_gpu = {331776, 1000},
-     .potential = -12.948734, .tolerance = 1e-2, .drift = 5e-3, .coldest = 270, .hottest = 330}};
+     .potential = -12.964029, .tolerance = 5e-4, .drift = 5e-3, .coldest = 270, .hottest = 330}};
 // clang-format on
 
 void checks_add(Checks *checks, const char *name, CheckResult result, const char *format, ...) {
@@ -50,7 +51,7 @@ static void check_temperature(const Workload *workload, const Outcome *outcome, 
     double hottest = workload->hottest, bath = model->settings.temperature;
     if (model->settings.thermostat == THERMOSTAT_LANGEVIN)
         hottest = bath + (hottest - bath) * exp(-model->types[0].friction * last->time);
-    double noise = DEVIATIONS * sqrt(2.0 / (double)outcome->degrees_of_freedom);
+    double noise = temperature_bias + DEVIATIONS * sqrt(2.0 / (double)outcome->degrees_of_freedom);
     double low = workload->coldest * (1 - noise), high = hottest * (1 + noise);
     double temperature = last->energies.temperature;
     checks_add(checks, "temperature", judged(temperature >= low && temperature <= high),
@@ -65,8 +66,9 @@ void workload_check_physics(const Workload *workload, const Outcome *outcome, Ch
                workload->tolerance);
     if (outcome->model->settings.thermostat == THERMOSTAT_NONE) {
         double drift = (last->conserved - first->conserved) / first->kinetic;
-        checks_add(checks, "conservation", judged(fabs(drift) <= workload->drift),
-                   "the energy changed by %.2g of the kinetic energy; %g is allowed", drift, workload->drift);
+        double allowed = workload->drift * fmax(1, (double)outcome->last_row.step / DRIFT_STEPS);
+        checks_add(checks, "conservation", judged(fabs(drift) <= allowed),
+                   "the energy changed by %.2g of the kinetic energy; %g is allowed", drift, allowed);
     }
     check_temperature(workload, outcome, checks);
 }

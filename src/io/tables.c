@@ -201,7 +201,7 @@ void show_phases(const Outcome *outcome) {
     say("\n%-14s %10s %10s %10s %7s  %s\n", "ms per step", "min", "mean", "max", "share", "slowest rank");
     for (int phase = 0; phase < PHASE_COUNT; phase++) {
         Spread spread = outcome_phase(outcome, phase);
-        if (spread.max > 0)
+        if (scale * spread.max >= 0.00005)
             say("  %-12s %10.4f %10.4f %10.4f %6.1f%%  %d on %s\n", phase_names[phase], scale * spread.min,
                 scale * spread.mean, scale * spread.max, 100 * spread.mean / outcome->seconds,
                 spread.slowest_rank, outcome->records[spread.slowest_rank].host);

@@ -23,9 +23,13 @@ static struct {
 
 static int write_failure; /* the first one's errno */
 
-static void flush(void) {
-    if (fflush(stdout) != 0 && !write_failure)
+static void check_written(int result) {
+    if (result < 0 && !write_failure)
         write_failure = errno;
+}
+
+static void flush(void) {
+    check_written(fflush(stdout));
 }
 
 static void erase_progress(void) {
@@ -40,7 +44,7 @@ void say(const char *format, ...) {
     erase_progress();
     va_list arguments;
     va_start(arguments, format);
-    vprintf(format, arguments);
+    check_written(vprintf(format, arguments));
     va_end(arguments);
     /* Under a launcher this is a pipe, where lines would wait in the buffer, and be lost in a kill. */
     if (strchr(format, '\n'))
