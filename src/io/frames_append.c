@@ -74,7 +74,8 @@ static void count_frames(OldFile *old, Frames *frames, hsize_t most) {
 /* Reads the frames from `first` up to `end` in bounded blocks, and writes them to `copy` if there is one. */
 static void pass_frames(H5File *source, const Series *series, hsize_t first, hsize_t end, H5File *target,
                         hid_t copy) {
-    hsize_t limit[MAX_RANK], block[MAX_RANK], corner[MAX_RANK] = {first}, bytes = H5Tget_size(series->type);
+    hsize_t limit[MAX_RANK], block[MAX_RANK] = {0}, corner[MAX_RANK] = {first},
+                             bytes = H5Tget_size(series->type);
     memcpy(limit, series->shape, sizeof limit);
     limit[0] = end;
     for (int axis = series->rank - 1; axis >= 0; axis--) {

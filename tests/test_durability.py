@@ -1,0 +1,163 @@
+"""Files outlive kill -9, a second copy of the job, a file system without locks and a full disk."""
+
+import contextlib
+import os
+import resource
+import shutil
+import subprocess
+import time
+
+import h5py
+import numpy as np
+import pytest
+
+from support import SLABMD
+from support.files import assert_same_items, items
+from support.program import HANG_SECONDS
+
+FRAMES = [
+    "--backend",
+    "cpu",
+    "--trajectory",
+    "out.h5md",
+    "--trajectory-every",
+    2,
+    "--write",
+    "position,velocity",
+]
+JOB = ["state.h5", *FRAMES, "--checkpoint", "state.h5", "--checkpoint-every", 14, "--append"]
+
+
+@pytest.fixture
+def start(slabmd):
+    """The system, which is also there as the checkpoint state.h5."""
+    system = slabmd.generate("lj", 256)
+    slabmd.run(system, steps=0, checkpoint="state.h5", report=None)
+    return system
+
+
+def stored_step(slabmd):
+    with h5py.File(slabmd.folder / "state.h5") as file:
+        return int(file["state"].attrs["step"])
+
+
+@contextlib.contextmanager
+def running(slabmd, until_checkpoint=True):
+    """The job, which is killed at the end of the block."""
+    before, deadline = stored_step(slabmd), time.monotonic() + HANG_SECONDS
+    command = slabmd.command(*JOB, "--steps", 10**9)
+    with subprocess.Popen(command, cwd=slabmd.folder, stdout=subprocess.DEVNULL) as process:
+        try:
+            while until_checkpoint and stored_step(slabmd) == before:
+                assert process.poll() is None and time.monotonic() < deadline
+                time.sleep(0.01)
+            yield process
+            assert process.poll() is None
+        finally:
+            process.kill()
+
+
+def finished_frames(slabmd):
+    """Reads them all, and returns their steps. Only the first atom ever has a row of zeros."""
+    with h5py.File(slabmd.folder / "out.h5md") as file:
+        steps = file["step"][()]
+        for name in "position", "velocity":
+            assert np.all(file[f"particles/trajectory/{name}/value"][: len(steps), 1:].any(axis=2))
+    assert np.array_equal(steps, 2 * np.arange(len(steps)))
+    return steps
+
+
+def assert_continues_as_one_run(slabmd, system):
+    steps = stored_step(slabmd) + 10
+    slabmd(*JOB, "--steps", 10)
+    assert {path.name for path in slabmd.folder.iterdir()} == {system.name, "state.h5", "out.h5md"}
+    (slabmd.folder / "out.h5md").rename(slabmd.folder / "parts.h5md")
+    slabmd(system, *FRAMES, "--steps", steps)
+    assert_same_items(slabmd.folder / "parts.h5md", slabmd.folder / "out.h5md", apart_from="/domains")
+
+
+@pytest.mark.parametrize("kills", [6, pytest.param(100, marks=pytest.mark.stress)])
+def test_kill_9_at_random_moments(slabmd, start, kills):
+    """The job does little but write. Every third kill aims at its start, when it mends the trajectory."""
+    rng = np.random.default_rng(1)
+    for kill in range(kills):
+        early = kill % 3 == 2
+        with running(slabmd, until_checkpoint=not early):
+            time.sleep(rng.uniform(0, 0.2 if early else 0.05))
+        assert finished_frames(slabmd)[-1] >= stored_step(slabmd)
+    assert_continues_as_one_run(slabmd, start)
+
+
+def test_a_running_job_can_be_read_but_not_disturbed(slabmd, start):
+    with running(slabmd):
+        for mode in "--append", "--overwrite":
+            assert "in use by another running job" in slabmd(*JOB[:-1], mode, status=2).stderr
+        with h5py.File(slabmd.folder / "out.h5md") as file:
+            assert file["particles/trajectory/position/value"][0].shape == (256, 3)
+    assert_continues_as_one_run(slabmd, start)
+
+
+@pytest.mark.skipif(os.environ.get("SLABMD_SANITIZED") == "1", reason="AddressSanitizer must be loaded first")
+def test_without_locks_the_run_goes_on_with_a_warning(slabmd, start):
+    source = "#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }"
+    library = slabmd.folder / "no_locks.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True)
+    result = slabmd(*JOB, "--steps", 4, env={"LD_PRELOAD": str(library)})
+    assert "no locks" in result.stdout + result.stderr
+    assert finished_frames(slabmd).tolist() == [0, 2, 4]
+
+
+def test_a_checkpoint_follows_a_symbolic_link(slabmd, start):
+    (slabmd.folder / "link.h5").symlink_to("state.h5")
+    slabmd.run(start, steps=3, checkpoint="link.h5")
+    assert (slabmd.folder / "link.h5").is_symlink() and stored_step(slabmd) == 3
+
+
+def assert_one_complaint(stderr, name):
+    assert len(stderr.splitlines()) == 1 and f"cannot write {name}" in stderr, stderr
+
+
+@pytest.mark.slow
+def test_a_limit_on_file_size_spares_the_finished_frames(slabmd, start):
+    """MPI's own files need some megabytes."""
+    limit = (6_000_000, 6_000_000)
+    result = slabmd(
+        *JOB, "--steps", 10**6, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    )
+    assert_one_complaint(result.stderr, "out.h5md")
+    assert finished_frames(slabmd)[-1] >= stored_step(slabmd) > 0
+    assert_continues_as_one_run(slabmd, start)
+
+
+def on_small_disk(slabmd, kilobytes, *arguments):
+    """Runs in a copy of the folder on a file system of that size, and brings the outcome back."""
+    disk = slabmd.folder.with_name(slabmd.folder.name + "-disk")
+    disk.mkdir(exist_ok=True)
+    mount = ["unshare", "-rm", "sh", "-c"]
+    prelude = f"mount -t tmpfs -o size={kilobytes}k none '{disk}'"
+    if not shutil.which("unshare") or subprocess.run([*mount, prelude], capture_output=True).returncode:
+        pytest.skip("cannot mount a small file system")
+    script = f"{prelude} && cp * '{disk}' && cd '{disk}' && \"$@\"; status=$?; cp * \"$OLDPWD\"; exit $status"
+    command = [*mount, script, "sh", SLABMD, *map(str, arguments)]
+    result = subprocess.run(command, cwd=slabmd.folder, capture_output=True, text=True, timeout=HANG_SECONDS)
+    assert result.returncode == 1, result
+    return result.stderr
+
+
+def test_a_full_disk_spares_the_old_checkpoint(slabmd, start):
+    before = items(slabmd.folder / "state.h5")["/state/position_bits"]
+    kilobytes = sum(path.stat().st_size for path in slabmd.folder.iterdir()) // 1024 + 16
+    stderr = on_small_disk(
+        slabmd, kilobytes, "state.h5", "--backend", "cpu", "--steps", 2, "--checkpoint", "state.h5"
+    )
+    assert_one_complaint(stderr, "state.h5: No space left")
+    assert np.array_equal(items(slabmd.folder / "state.h5")["/state/position_bits"], before)
+    assert {path.name for path in slabmd.folder.iterdir()} == {start.name, "state.h5"}
+
+
+@pytest.mark.parametrize("kilobytes", [300, 2000])
+def test_a_full_disk_spares_the_finished_frames(slabmd, start, kilobytes):
+    assert_one_complaint(on_small_disk(slabmd, kilobytes, *JOB, "--steps", 10**6), "out.h5md: No space left")
+    if kilobytes > 1000:
+        assert finished_frames(slabmd)[-1] >= stored_step(slabmd) > 0
+    assert_continues_as_one_run(slabmd, start)
