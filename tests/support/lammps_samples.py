@@ -136,7 +136,8 @@ SCRIPTS = {
     "set": PLAIN
     + """group tail id 6:80:10; group heavy type != 3; group some molecule <> 2 5;
     group both intersect heavy some;
-    region low block INF INF INF INF INF 0.25 units box; group low region low; group rest subtract both low tail;
+    region low block INF INF INF INF INF 0.25 units box; group low region low;
+    group rest subtract both low tail;
     set group rest charge 0.05; set type 3 charge 0.25; set atom 11*15 type 2; set mol 8 charge 0;
     velocity low set 0.001 NULL -0.002 sum yes units box; velocity some zero linear;
     velocity heavy zero angular; velocity all scale 250""",
