@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from support import SLABMD
-from support.files import assert_same_items, items
+from support.files import assert_same_items, items, put
 from support.program import HANG_SECONDS
 
 FRAMES = [
@@ -30,8 +30,8 @@ JOB = ["state.h5", *FRAMES, "--checkpoint", "state.h5", "--checkpoint-every", 14
 
 @pytest.fixture
 def start(slabmd):
-    """The system, which is also there as the checkpoint state.h5."""
-    system = slabmd.generate("lj", 256)
+    """The system, which is also there as the checkpoint state.h5. Its time step adds up exactly."""
+    system = put(slabmd.generate("lj", 256), {"/settings@dt": 2.0**-8})
     slabmd.run(system, steps=0, checkpoint="state.h5", report=None)
     return system
 

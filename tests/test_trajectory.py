@@ -52,7 +52,7 @@ def test_it_holds_the_state_the_topology_and_the_slabs(slabmd):
 
 def leg(slabmd, system, name, steps, **options):
     files = {"trajectory": f"{name}.h5md", "trajectory_every": 4, "fields": f"{name}.h5", "fields_every": 4}
-    return slabmd.run(system, steps=steps, **files | {"write": "position,velocity"} | options)
+    return slabmd.run(system, steps=steps, **files | {"write": "position,velocity", "dt": 2.0**-8} | options)
 
 
 def assert_same_frames(slabmd, first, second):

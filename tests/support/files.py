@@ -24,7 +24,8 @@ def assert_same_items(first, second, apart_from=()):
         {n: v for n, v in items(path).items() if not n.startswith(apart_from)} for path in (first, second)
     )
     assert a.keys() == b.keys()
-    assert [name for name in a if not np.array_equal(a[name], b[name])] == []
+    different = [name for name in a if not np.array_equal(a[name], b[name])]
+    assert not different, different
 
 
 def put(path, changes):
