@@ -1,0 +1,71 @@
+"""What the scripts that run slabmd, or read its reports, have in common."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+from slabmd_tools.launch import UserError
+
+Report = dict[str, Any]
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a bad option in one line, as slabmd does."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}; see {self.prog} --help")
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < 1e30:
+        raise ValueError(text)
+    return float(text)
+
+
+def find_slabmd() -> str:
+    """$SLABMD; else the program installed beside this script, the checkout's build, or one on PATH."""
+    here = Path(sys.argv[0]).resolve().parent
+    places = [str(here / "slabmd"), str(here.parent / "build" / "slabmd"), "slabmd"]
+    for place in [os.environ["SLABMD"]] if "SLABMD" in os.environ else places:
+        if found := shutil.which(place):
+            return os.path.abspath(found)
+    raise UserError(f"cannot find {os.environ.get('SLABMD', 'slabmd')}: run make, or set SLABMD to its path")
+
+
+def find_launcher(given: str | None = None) -> list[str]:
+    """The words before `-n RANKS`. On Debian, Open MPI takes over the plain name from MPICH."""
+    default = "srun" if "SLURM_JOB_ID" in os.environ else shutil.which("mpirun.mpich") or "mpirun"
+    words = shlex.split(given or os.environ.get("MPIRUN") or default)
+    if not words or not shutil.which(words[0]):
+        raise UserError(f"cannot find the launcher '{' '.join(words)}': set MPIRUN to that of slabmd's MPI")
+    return words
+
+
+def read_report(path: Path) -> Report:
+    try:
+        report = json.loads(path.read_text(encoding="utf-8"))
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from error
+    except ValueError:
+        report = None
+    if not isinstance(report, dict) or not {"verdict", "ranks", "backend"} <= report.keys():
+        raise UserError(f"{path} is not a report from slabmd's --report")
+    return report
+
+
+def print_table(rows: list[dict[str, str]]) -> None:
+    """In Markdown, which reads well on a terminal too. The keys are the headings."""
+    widths = {name: max(len(name), 3, *(len(row[name]) for row in rows)) for name in rows[0]}
+    rule = {name: "-" * (width - 1) + ":" for name, width in widths.items()}
+    for row in [{name: name for name in widths}, rule, *rows]:
+        print("| " + " | ".join(row[name].rjust(width) for name, width in widths.items()) + " |")
