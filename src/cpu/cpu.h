@@ -14,7 +14,8 @@
 #define DECLARE_ISA(isa)                         \
     void install_launch_##isa(Backend *backend); \
     void install_pairs_##isa(Backend *backend);  \
-    void install_mesh_##isa(Backend *backend);
+    void install_mesh_##isa(Backend *backend);   \
+    void close_mesh_##isa(void);
 DECLARE_ISA(portable)
 DECLARE_ISA(avx2)
 DECLARE_ISA(avx512)

@@ -53,6 +53,11 @@ INLINE Real screening(const PairModel *model, int term_count, Real r2) {
     return value;
 }
 
+/* Of two unit charges. */
+INLINE Real coulomb_strength(const PairModel *model, int screening_terms, Real r2, Real inverse_r) {
+    return mul_add(inverse_r, inverse_r * inverse_r, -screening(model, screening_terms, r2));
+}
+
 /* In the pair unit, and 0 beyond the cutoffs. `form` and `screening_terms` are constants where speed matters.
  */
 INLINE Real pair_strength(const PairModel *model, LjForm form, int screening_terms, PairTerms terms,
@@ -72,10 +77,8 @@ INLINE Real pair_strength(const PairModel *model, LjForm form, int screening_ter
         terms.charges = where_below(r2, splat(model->coulomb_cutoff2), terms.charges);
     }
     Real strength = virial * inverse_r2;
-    if (screening_terms != NO_COULOMB) {
-        Real coulomb = mul_add(inverse_r, inverse_r2, -screening(model, screening_terms, r2));
-        strength = mul_add(terms.charges, coulomb, strength);
-    }
+    if (screening_terms != NO_COULOMB)
+        strength = mul_add(terms.charges, coulomb_strength(model, screening_terms, r2, inverse_r), strength);
     return where_below(r2, splat(model->cutoff2), strength);
 }
 

@@ -1,45 +1,213 @@
-/* Spreads charges onto the grid, and gathers forces from it. */
+/* Spreads charges onto the grid, and gathers forces from it.
+ *
+ * Both work on a copy of the grid whose planes are padded in x and y. There no spline wraps, so each row of
+ * an atom's points is one vector. Splines are computed beforehand, for a batch of atoms side by side. */
 #include "kernels/mesh.h"
 
-#include "cpu/cpu.h"
+#include <stdlib.h>
 
-static void visit_points(const View *view, const MeshView *mesh, bool spreading) {
-    const int *points = mesh->points;
-    for (int i = 0; i < view->home; i++) {
-        Site site = view->site[i];
-        Spline x = spline_at(site.at[0], points[0], mesh->order),
-               y = spline_at(site.at[1], points[1], mesh->order),
-               z = spline_at(site.at[2], points[2], mesh->order);
-        float amount = spreading ? spread_amount(view, mesh, site.tag) : 0.0f;
-        Vec slope = vec(0.0f, 0.0f, 0.0f);
-        for (int c = 0; c < mesh->order; c++) {
-            int plane = window_plane(mesh, z.first, c);
-            for (int b = 0; plane >= 0 && b < mesh->order; b++) {
-                for (int a = 0; a < mesh->order; a++) {
-                    int n = plane + (y.first + b) % points[1] * points[0] + (x.first + a) % points[0];
-                    if (spreading) {
-                        uint32_t share = (uint32_t)lrintf(amount * z.weight[c] * y.weight[b] * x.weight[a]);
-                        mesh->density[n] = (int32_t)((uint32_t)mesh->density[n] + share);
-                    } else {
-                        slope = vec_step(slope, mesh->potential[n],
-                                         vec(x.slope[a] * y.weight[b] * z.weight[c],
-                                             x.weight[a] * y.slope[b] * z.weight[c],
-                                             x.weight[a] * y.weight[b] * z.slope[c]));
-                    }
+#include "cpu/cpu.h"
+#include "cpu/simd/lanes.h"
+
+enum { BATCH = 64 };
+
+/* The points of an atom along x, in one vector or in two. */
+#if LANES == 4
+enum { STRIP = 4 };
+#else
+enum { STRIP = 8 };
+#endif
+enum { ROW_POINTS = 8 };
+typedef float Strip __attribute__((vector_size(4 * STRIP), aligned(4)));
+typedef int32_t StripInts __attribute__((vector_size(4 * STRIP), aligned(4)));
+typedef uint32_t StripWords __attribute__((vector_size(4 * STRIP), aligned(4)));
+
+INLINE Strip strip_step(Strip sum, float scale, Strip term) {
+#if LANES == 4
+    return fused_lanes(all_lanes(scale), term, sum);
+#else
+    return _mm256_fmadd_ps(_mm256_set1_ps(scale), term, sum);
+#endif
+}
+
+static struct {
+    void *points;
+    size_t bytes;
+} scratch;
+
+typedef struct {
+    MeshView mesh; /* with the copy's plane stride and memory */
+    int row_stride, rows;
+} Padded;
+
+static Padded padded_copy_of(const MeshView *mesh) {
+    Padded padded = {*mesh, mesh->points[0] + ROW_POINTS, mesh->points[1] + mesh->order - 1};
+    padded.mesh.plane_stride = padded.row_stride * padded.rows;
+    size_t bytes = (size_t)padded.mesh.plane_stride * mesh->planes * sizeof(float);
+    if (bytes > scratch.bytes) {
+        free(scratch.points);
+        scratch.points = allocate_aligned(bytes);
+        scratch.bytes = bytes;
+    }
+    padded.mesh.density = scratch.points;
+    padded.mesh.potential = scratch.points;
+    return padded;
+}
+
+/* Adds the padded density to the real one, or fills the padded potential from the real one. */
+INLINE void transfer(const MeshView *mesh, const Padded *padded, bool spreading) {
+    for (size_t plane = 0; plane < (size_t)mesh->planes; plane++) {
+        for (int y = 0; y < padded->rows; y++) {
+            size_t real = plane * mesh->plane_stride + (size_t)(y % mesh->points[1]) * mesh->points[0];
+            for (int x = 0; x < padded->row_stride; x += mesh->points[0]) {
+                size_t copy = plane * padded->mesh.plane_stride + (size_t)y * padded->row_stride + x;
+                int count = lesser(mesh->points[0], padded->row_stride - x);
+                INDEPENDENT
+                for (int n = 0; n < count; n++) {
+                    if (spreading)
+                        ((uint32_t *)mesh->density)[real + n] += (uint32_t)padded->mesh.density[copy + n];
+                    else
+                        padded->mesh.potential[copy + n] = mesh->potential[real + n];
                 }
             }
         }
-        if (!spreading)
-            add_mesh_force(view, mesh, i, site.tag, slope);
     }
 }
 
+typedef struct {
+    int first[3][BATCH];
+    float weight[3][MAX_ORDER][BATCH], slope[3][MAX_ORDER][BATCH];
+    float x_weight[BATCH][ROW_POINTS], x_slope[BATCH][ROW_POINTS]; /* 0 beyond the order */
+} Splines;
+
+INLINE void find_splines(const Site *sites, int count, const int points[3], int order, bool slopes,
+                         Splines *splines) {
+    for (int axis = 0; axis < 3; axis++) {
+        uint32_t coarse[BATCH];
+        for (int n = 0; n < count; n++)
+            coarse[n] = sites[n].at[axis];
+        int along = points[axis];
+        for (int n = 0; n < count; n++) {
+            Spline spline = spline_at(coarse[n], along, order);
+            splines->first[axis][n] = spline.first;
+            UNROLL
+            for (int k = 0; k < order; k++) {
+                splines->weight[axis][k][n] = spline.weight[k];
+                if (slopes)
+                    splines->slope[axis][k][n] = spline.slope[k];
+            }
+        }
+    }
+    for (int n = 0; n < count; n++) {
+        UNROLL
+        for (int k = 0; k < order; k++) {
+            splines->x_weight[n][k] = splines->weight[0][k][n];
+            if (slopes)
+                splines->x_slope[n][k] = splines->slope[0][k][n];
+        }
+    }
+}
+
+INLINE void spread_atom(const Padded *padded, int order, const Splines *splines, int n, float amount) {
+    int32_t *corner = padded->mesh.density + splines->first[1][n] * padded->row_stride + splines->first[0][n];
+    Strip half = copysignf(0.5f, amount) - (Strip){0}; /* conversion cuts toward zero */
+    for (int x = 0; x < order; x += STRIP) {
+        Strip share[MAX_ORDER];
+        UNROLL
+        for (int y = 0; y < order; y++)
+            share[y] = amount * *(const Strip *)&splines->x_weight[n][x] * splines->weight[1][y][n];
+        for (int z = 0; z < order; z++) {
+            int plane = window_plane(&padded->mesh, splines->first[2][n], z);
+            if (plane < 0)
+                continue;
+            float weight = splines->weight[2][z][n];
+            UNROLL
+            for (int y = 0; y < order; y++)
+                *(StripWords *)(corner + plane + y * padded->row_stride + x) +=
+                    (StripWords) __builtin_convertvector(strip_step(half, weight, share[y]), StripInts);
+        }
+    }
+}
+
+INLINE Vec gather_atom(const Padded *padded, int order, const Splines *splines, int n) {
+    const float *corner =
+        padded->mesh.potential + splines->first[1][n] * padded->row_stride + splines->first[0][n];
+    Strip slope[3] = {{0}, {0}, {0}};
+    for (int x = 0; x < order; x += STRIP) {
+        Strip level = {0}, by_y = {0}, by_z = {0};
+        for (int z = 0; z < order; z++) {
+            int plane = window_plane(&padded->mesh, splines->first[2][n], z);
+            if (plane < 0)
+                continue;
+            Strip plane_level = {0}, plane_by_y = {0};
+            UNROLL
+            for (int y = 0; y < order; y++) {
+                Strip row = *(const Strip *)(corner + plane + y * padded->row_stride + x);
+                plane_level = strip_step(plane_level, splines->weight[1][y][n], row);
+                plane_by_y = strip_step(plane_by_y, splines->slope[1][y][n], row);
+            }
+            level = strip_step(level, splines->weight[2][z][n], plane_level);
+            by_y = strip_step(by_y, splines->weight[2][z][n], plane_by_y);
+            by_z = strip_step(by_z, splines->slope[2][z][n], plane_level);
+        }
+        slope[0] += level * *(const Strip *)&splines->x_slope[n][x];
+        slope[1] += by_y * *(const Strip *)&splines->x_weight[n][x];
+        slope[2] += by_z * *(const Strip *)&splines->x_weight[n][x];
+    }
+    Vec total = vec(slope[0][0], slope[1][0], slope[2][0]);
+    UNROLL
+    for (int x = 1; x < lesser(order, STRIP); x++)
+        total = vec(total.x + slope[0][x], total.y + slope[1][x], total.z + slope[2][x]);
+    return total;
+}
+
+INLINE void visit_atoms(const View *view, const Padded *padded, int order, bool spreading) {
+    Splines splines;
+    memset(&splines, 0, sizeof splines);
+    for (int first = 0; first < view->home; first += BATCH) {
+        int count = lesser(BATCH, view->home - first);
+        find_splines(view->site + first, count, padded->mesh.points, order, !spreading, &splines);
+        for (int n = 0; n < count; n++) {
+            int32_t species = view->site[first + n].tag;
+            if (spreading)
+                spread_atom(padded, order, &splines, n, spread_amount(view, &padded->mesh, species));
+            else
+                add_mesh_force(view, &padded->mesh, first + n, species,
+                               gather_atom(padded, order, &splines, n));
+        }
+    }
+}
+
+INLINE void visit_in_order(const View *view, const Padded *padded, bool spreading) {
+    if (padded->mesh.order == 4)
+        visit_atoms(view, padded, 4, spreading);
+    else if (padded->mesh.order == 5)
+        visit_atoms(view, padded, 5, spreading);
+    else
+        visit_atoms(view, padded, MAX_ORDER, spreading);
+}
+
 static void spread(const View *view, const MeshView *mesh) {
-    visit_points(view, mesh, true);
+    if (!view->home || !mesh->planes)
+        return;
+    const Padded padded = padded_copy_of(mesh);
+    memset(padded.mesh.density, 0, (size_t)padded.mesh.plane_stride * mesh->planes * sizeof(int32_t));
+    visit_in_order(view, &padded, true);
+    transfer(mesh, &padded, true);
 }
 
 static void gather(const View *view, const MeshView *mesh) {
-    visit_points(view, mesh, false);
+    if (!view->home || !mesh->planes)
+        return;
+    const Padded padded = padded_copy_of(mesh);
+    transfer(mesh, &padded, false);
+    visit_in_order(view, &padded, false);
+}
+
+void PER_ISA(close_mesh)(void) {
+    free(scratch.points);
+    scratch.points = NULL;
+    scratch.bytes = 0;
 }
 
 void PER_ISA(install_mesh)(Backend *backend) {

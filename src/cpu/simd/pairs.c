@@ -1,122 +1,107 @@
-/* A half list of pairs, and their forces. */
-#include "kernels/pairs.h"
-
+/* The back end's pair operations, and the memory behind them. list.h is the place to start reading. */
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "cpu/cpu.h"
+#include "cpu/simd/list.h"
+#include "kernels/shared.h"
 
-typedef struct {
-    int32_t i, j;
-} Pair;
+enum { WORD_ARRAYS = 7, PENALTIES = LANES == 16 ? 1 : 1 << LANES };
 
-static struct {
-    Pair *pairs;
-    size_t count, capacity;
-} lists[ZONE_COUNT];
+static PairList list;
 
 static size_t reserve_pairs(const View *view, int longest_row) {
-    (void)view, (void)longest_row;
-    return (lists[ZONE_HOME].capacity + lists[ZONE_HALO].capacity) * sizeof(Pair);
+    (void)longest_row; /* rows grow as they are built */
+    /* The odd part keeps the arrays out of each other's cache sets. */
+    size_t stride = ((size_t)view->capacity + 1023) / 1024 * 1024 + 144;
+    if (stride > list.stride) {
+        free(list.words);
+        list.stride = stride;
+        list.words = allocate_aligned(WORD_ARRAYS * stride * sizeof *list.words);
+        memset(list.words, 0, WORD_ARRAYS * stride * sizeof *list.words);
+        list.partial = list.words + 4 * stride;
+    }
+    size_t bytes = WORD_ARRAYS * list.stride * sizeof *list.words;
+    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++)
+        for (const Rows *rows = list.rows[zone]; rows < list.rows[zone] + ROW_CLASSES; rows++)
+            bytes += rows->window_capacity * sizeof(Window) + rows->row_capacity * sizeof(Row) +
+                     rows->cover_capacity * sizeof *rows->covers;
+    return bytes;
 }
 
-static void list_cell(const View *view, Zone zone, int i, int cell) {
-    int base = zone == ZONE_HALO ? view->home : 0, kind = view->fine[i].tag;
-    const int *start = view->cells.start[zone];
-    for (int j = greater(base + start[cell], i + 1); j < base + start[cell + 1]; j++) {
-        Vec d = separation(view->anchor[i], view->anchor[j], view->pairs.unit);
-        if (vec_dot(d, d) >= view->cells.radius * view->cells.radius || !owns_pair(view, i, j))
-            continue;
-        if (view->has_exclusions &&
-            is_excluded(view, kind, &view->digests[kind], view->anchor[j].tag - view->anchor[i].tag))
-            continue;
-        if (lists[zone].count == lists[zone].capacity) {
-            lists[zone].capacity = 2 * lists[zone].capacity + 1024;
-            lists[zone].pairs = reallocate(lists[zone].pairs, lists[zone].capacity, sizeof(Pair));
-        }
-        lists[zone].pairs[lists[zone].count++] = (Pair){i, j};
+/* A lane that is off may hold any tag, so the tables have room for any type that the mask lets through. */
+static void copy_model(const PairModel *model) {
+    size_t pairs = (size_t)model->type_count * model->type_count, room = pairs + model->type_mask + 2 * LANES;
+    list.repulsion = allocate(3 * room, sizeof(float));
+    list.attraction = list.repulsion + room;
+    list.lj_cutoff2 = list.attraction + room;
+    list.row_class = allocate(model->type_count, sizeof *list.row_class);
+    for (int type = 0; model->screening_terms != NO_COULOMB && type < model->type_count; type++)
+        list.row_class[type] = ROWS_CHARGE_ONLY;
+    for (size_t n = 0; n < pairs; n++) {
+        list.repulsion[n] = model->lj[n].repulsion;
+        list.attraction[n] = model->lj[n].attraction;
+        list.lj_cutoff2[n] = model->lj_cutoff2[n];
+        if (list.repulsion[n] != 0 || list.attraction[n] != 0)
+            list.row_class[n / model->type_count] = ROWS_FULL;
+    }
+    list.penalties = allocate_aligned(PENALTIES * sizeof(Floats));
+    for (int lanes = 0; lanes < PENALTIES; lanes++)
+        for (int lane = 0; lane < LANES; lane++)
+            list.penalties[lanes][lane] = lanes >> lane & 1 ? 0.0f : model->cutoff2;
+}
+
+static void copy_sites(const Site *sites, Range atoms) {
+    uint32_t *x = list.words, *y = x + list.stride, *z = y + list.stride, *tag = z + list.stride;
+    INDEPENDENT
+    for (int i = atoms.first; i < atoms.first + atoms.count; i++) {
+        x[i] = sites[i].at[0];
+        y[i] = sites[i].at[1];
+        z[i] = sites[i].at[2];
+        tag[i] = (uint32_t)sites[i].tag;
     }
 }
 
 static void list_pairs(const View *view) {
-    const CellGrid *cells = &view->cells;
-    lists[ZONE_HOME].count = lists[ZONE_HALO].count = 0;
-    for (int i = 0; i < view->home; i++) {
-        int first[3], count[3];
-        for (int axis = 0; axis < 3; axis++) {
-            int n = cells->count[axis];
-            double at = view->anchor[i].at[axis],
-                   reach = fmin(cells->radius / view->pairs.unit[axis], 0x1p32);
-            first[axis] = (int)floor((at - reach) * 0x1p-32 * n) + n;
-            count[axis] = lesser((int)floor((at + reach) * 0x1p-32 * n) + n - first[axis] + 1, n);
-        }
-        for (int z = 0; z < count[2]; z++) {
-            int layer = window_layer(cells, (first[2] + z) % cells->count[2]);
-            for (int y = 0; layer < cells->layers && y < count[1]; y++) {
-                int column = column_cell(cells, (first[1] + y) % cells->count[1], layer);
-                for (int x = 0; x < count[0]; x++)
-                    for (Zone zone = ZONE_HOME; zone <= (view->halo ? ZONE_HALO : ZONE_HOME); zone++)
-                        list_cell(view, zone, i, column + (first[0] + x) % cells->count[0]);
-            }
-        }
-    }
-}
-
-static void add_links(const View *view) {
-    for (int i = 0; i < view->home + view->halo; i++) {
-        Range range = view->link_range[i];
-        for (int n = range.first; n < range.first + range.count; n++) {
-            Link link = view->links[n];
-            if (link.partner > i) {
-                Quanta force = link_force(view, i, view->site[i], link);
-                add_force(view, i, force);
-                add_force(view, link.partner, quanta_negated(force));
-            }
-        }
-    }
+    if (!list.penalties)
+        copy_model(&view->pairs);
+    copy_sites(view->anchor, (Range){0, view->home + view->halo});
+    PER_ISA(build_list)(&list, view);
 }
 
 static void pair_forces(const View *view, Zone zone) {
-    const PairModel *model = &view->pairs;
-    for (int i = 0; view->pairs_only && i < view->home; i++)
-        clear_force(view, i);
-    for (size_t n = 0; n < lists[zone].count; n++) {
-        int i = lists[zone].pairs[n].i, j = lists[zone].pairs[n].j;
-        Vec d = separation(view->site[i], view->site[j], model->unit);
-        float r2 = vec_dot(d, d);
-        if (r2 >= model->cutoff2)
-            continue;
-        PairTerms terms = pair_terms(model, model->lj_form, view->site[i].tag, view->site[j].tag);
-        float strength = model->screening_terms == NO_COULOMB
-                             ? pair_strength(model, model->lj_form, NO_COULOMB, terms, r2)
-                             : pair_strength(model, model->lj_form, LONG_SCREENING, terms, r2);
-        Quanta force = strong_pair_force(view, i, j, strength, d);
-        add_force(view, i, force);
-        add_force(view, j, quanta_negated(force));
-    }
+    copy_sites(view->site, zone_atoms(view, zone));
+    if (view->pairs_only)
+        for (int axis = 0; axis < 3; axis++)
+            memset(force_entry(view, axis, 0), 0, view->home * sizeof *view->force);
+    PER_ISA(add_pair_forces)(&list, view, zone);
     if (view->has_links && zone == (view->alone ? ZONE_HOME : ZONE_HALO))
-        add_links(view);
+        PER_ISA(add_links)(view);
 }
 
 static void measure_pairs(const View *view) {
-    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
-        for (size_t n = 0; n < lists[zone].count; n++) {
-            PairSums sums = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
-            measure_pair(view, view->site[lists[zone].pairs[n].i], view->site[lists[zone].pairs[n].j], &sums);
-            tally_pairs(view, (int)(n % SUM_STRIPES), &sums);
-        }
-    }
+    copy_sites(view->site, (Range){0, view->home + view->halo});
+    PER_ISA(measure_list)(&list, view);
 }
 
-static void close_lists(void) {
-    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++)
-        free(lists[zone].pairs);
-    memset(lists, 0, sizeof lists);
+static void close_backend(void) {
+    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
+        for (Rows *rows = list.rows[zone]; rows < list.rows[zone] + ROW_CLASSES; rows++) {
+            free(rows->windows);
+            free(rows->rows);
+            free(rows->covers);
+        }
+    }
+    free(list.words);
+    free(list.repulsion);
+    free(list.row_class);
+    free(list.penalties);
+    memset(&list, 0, sizeof list);
+    PER_ISA(close_mesh)();
 }
 
 void PER_ISA(install_pairs)(Backend *backend) {
-    backend->tuning = (Tuning){0.5f, 2.0f, 3.0f, 50.0f, 1000.0f};
-    backend->close = close_lists;
+    backend->tuning = (Tuning){0.55f, 1.0f, 2.0f, 120.0f, 10000.0f};
+    backend->close = close_backend;
     backend->reserve_pairs = reserve_pairs;
     backend->list_pairs = list_pairs;
     backend->pair_forces = pair_forces;

@@ -1,0 +1,253 @@
+/* The CPU back end, in every instruction set that this machine has, against the slow and obvious way. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "cpu_rank.h"
+#include "kernels/mesh.h"
+
+enum { ENERGIES = SUM_VIRIAL - SUM_LJ + 1 };
+
+/* A reference value, and the sum of its terms' sizes, which sets how far rounding can move it. */
+typedef struct {
+    double value, size;
+} Total;
+
+static void add_term(Total *total, double term, double least_size) {
+    total->value += term;
+    total->size += fabs(term) + least_size;
+}
+
+static void check_total(double value, Total total, double tolerance, CpuIsa isa) {
+    if (!(fabs(value - total.value) <= tolerance * total.size))
+        fail_msg("instruction set %d: %.12g, not %.12g +- %.2g", isa, value, total.value,
+                 tolerance * total.size);
+}
+
+#define TOLERANCE 2e-6
+#define QUANTUM_SIZE (0.5 / TOLERANCE) /* lets each term be off by half a quantum more */
+
+/* Returns the forces in quanta, [id][axis], and after them the energies. */
+static Total *all_pairs(const Sample *sample) {
+    const PairModel *model = &sample->model;
+    int atoms = sample->recipe.atoms;
+    Total *totals = allocate(3 * atoms + ENERGIES, sizeof *totals);
+    for (int a = 0; a < atoms; a++) {
+        for (int b = 0; b < a; b++) {
+            Vec d = separation(sample->sites[a], sample->sites[b], model->unit);
+            float r2 = vec_dot(d, d);
+            bool wanted = r2 < model->cutoff2;
+            for (int n = 0; sample->recipe.exclusive && n < EXCLUSIONS; n++)
+                wanted = wanted && a - b != EXCLUDED[n];
+            if (!wanted)
+                continue;
+            PairTerms terms = pair_terms(model, LJ_GENERAL, sample->sites[a].tag, sample->sites[b].tag);
+            double strength = pair_strength(model, LJ_GENERAL, LONG_SCREENING, terms, r2) * QUANTA_PER_UNIT;
+            double force[3] = {strength * d.x, strength * d.y, strength * d.z};
+            for (int axis = 0; axis < 3; axis++) {
+                add_term(&totals[3 * a + axis], force[axis], QUANTUM_SIZE);
+                add_term(&totals[3 * b + axis], -force[axis], QUANTUM_SIZE);
+            }
+            PairEnergy energy = pair_energy(model, terms, r2);
+            float parts[ENERGIES] = {energy.lj, energy.coulomb, energy.edge, energy.virial};
+            for (int n = 0; n < ENERGIES; n++)
+                add_term(&totals[3 * atoms + n], parts[n], 0x1p-32 * QUANTUM_SIZE);
+        }
+    }
+    return totals;
+}
+
+/* The same from the back end, summed over the ranks; energies are in units of 2^-32. */
+static int64_t *listed_pairs(const Backend *backend, const Sample *sample, Layout layout) {
+    int atoms = sample->recipe.atoms;
+    int64_t *totals = allocate(3 * atoms + ENERGIES, sizeof *totals);
+    for (int rank = 0; rank < layout.ranks; rank++) {
+        View view = open_rank(backend, sample, layout, rank);
+        view.pairs_only = view.alone;
+        backend->reserve_pairs(&view, 1);
+        backend->list_pairs(&view);
+        for (int zone = 0; zone < 2; zone++) /* alone, the second call must replace the first */
+            backend->pair_forces(&view, view.alone ? ZONE_HOME : (Zone)zone);
+        backend->measure_pairs(&view);
+        assert_int_equal(view.control->fault[FAULT_PAIR], 0);
+        for (int i = 0; i < atoms; i++)
+            for (int axis = 0; axis < 3; axis++)
+                totals[3 * view.anchor[i].tag + axis] += *force_entry(&view, axis, i);
+        for (int n = 0; n < ENERGIES * SUM_STRIPES; n++) {
+            Sum sum = view.sums[SUM_LJ * SUM_STRIPES + n];
+            totals[3 * atoms + n / SUM_STRIPES] += sum.whole * ((int64_t)1 << 32) + sum.fraction;
+        }
+        close_rank(backend, &view);
+    }
+    return totals;
+}
+
+static const Layout LAYOUTS[] = {{0.0f, {1, 1, 1}, 1},
+                                 {0.3f, {23, 7, 6}, 1},
+                                 {0.0f, {9, 12, 15}, 2},
+                                 {4.0f, {2, 2, 2}, 1},
+                                 {1.0f, {40, 3, 4}, 5}};
+
+/* The first layout must match the reference, and all others the first, bit for bit. Frees the sample. */
+static void check_pairs(Sample *sample) {
+    int forces = 3 * sample->recipe.atoms;
+    Total *expected = all_pairs(sample);
+    for (CpuIsa isa = CPU_PORTABLE; isa <= cpu_best_isa(); isa++) {
+        int64_t *first = listed_pairs(cpu_backend(isa), sample, LAYOUTS[0]);
+        for (int n = 0; n < forces + ENERGIES; n++)
+            check_total((double)first[n] * (n < forces ? 1 : 0x1p-32), expected[n], TOLERANCE, isa);
+        for (size_t n = 1; n < sizeof LAYOUTS / sizeof *LAYOUTS; n++) {
+            int64_t *other = listed_pairs(cpu_backend(isa), sample, LAYOUTS[n]);
+            assert_memory_equal(other, first, (forces + ENERGIES) * sizeof *first);
+            free(other);
+        }
+        free(first);
+    }
+    free(expected);
+    free_sample(sample);
+}
+
+static void every_form_of_force_matches_all_pairs(void **state) {
+    (void)state;
+    const int screenings[] = {NO_COULOMB, CONSTANT_SCREENING, SHORT_SCREENING, LONG_SCREENING};
+    const int types[] = {3, 13, 27, 50};
+    for (LjForm form = LJ_ONE_TYPE; form <= LJ_GENERAL; form++)
+        for (int n = 0; n < 4; n++)
+            check_pairs(make_sample((Recipe){400,
+                                             {9.0f, 7.0f, 8.0f},
+                                             1.0f,
+                                             2.5f,
+                                             form,
+                                             form == LJ_ONE_TYPE ? 1 : types[n],
+                                             screenings[n],
+                                             0.9f,
+                                             n % 2}));
+}
+
+static void sparse_systems_and_empty_ranks_match_all_pairs(void **state) {
+    (void)state;
+    check_pairs(
+        make_sample((Recipe){1, {5.0f, 5.0f, 5.0f}, 1.0f, 2.5f, LJ_ONE_TYPE, 1, NO_COULOMB, 1.0f, false}));
+    check_pairs(
+        make_sample((Recipe){60, {5.0f, 5.0f, 5.0f}, 1.0f, 2.5f, LJ_ONE_TYPE, 1, NO_COULOMB, 1.0f, true}));
+    check_pairs(make_sample(
+        (Recipe){200, {900.0f, 700.0f, 800.0f}, 0.01f, 2.5f, LJ_TABLE, 3, NO_COULOMB, 1.0f, true}));
+}
+
+/* Each pair pulls with less than the pair unit, but an atom at the rim of the cloud feels more than 512 of
+ * them. */
+static void many_weak_forces_do_not_wrap(void **state) {
+    (void)state;
+    Sample *sample = make_sample(
+        (Recipe){1200, {40.0f, 40.0f, 40.0f}, 0.1f, 19.0f, LJ_ONE_TYPE, 1, CONSTANT_SCREENING, 0.01f, false});
+    sample->model.screening[0] = 14.0f;
+    sample->model.coulomb_edge = 1 / 19.0f + 7.0f * 19 * 19 - sample->model.field_shift;
+    for (int id = 0; id < sample->recipe.atoms; id++) {
+        sample->sites[id].tag = sample->digests[id].species = 1 << 30;
+        sample->sites[id].at[2] += id < 1000 ? 0x60000000U : 0xC0000000U;
+    }
+    check_pairs(sample);
+}
+
+static void atoms_in_one_place_are_a_fault(void **state) {
+    (void)state;
+    Sample *sample =
+        make_sample((Recipe){50, {6.0f, 6.0f, 6.0f}, 1.0f, 2.5f, LJ_ONE_TYPE, 1, NO_COULOMB, 1.0f, false});
+    sample->sites[31] = sample->sites[8];
+    for (CpuIsa isa = CPU_PORTABLE; isa <= cpu_best_isa(); isa++) {
+        const Backend *backend = cpu_backend(isa);
+        View view = open_rank(backend, sample, LAYOUTS[1], 0);
+        backend->reserve_pairs(&view, 1);
+        backend->list_pairs(&view);
+        backend->pair_forces(&view, ZONE_HOME);
+        assert_int_equal(view.control->fault[FAULT_PAIR], fault_key(8, 31));
+        close_rank(backend, &view);
+    }
+    free_sample(sample);
+}
+
+/* Adds one atom to `density`, and the slopes of the potential there to `slope`, point by point. */
+static void every_point(const MeshView *mesh, Site site, Total *density, Total slope[3]) {
+    const int *points = mesh->points, order = mesh->order;
+    Spline x = spline_at(site.at[0], points[0], order), y = spline_at(site.at[1], points[1], order),
+           z = spline_at(site.at[2], points[2], order);
+    for (int n = 0; n < order * order * order; n++) {
+        int a = n % order, b = n / order % order, c = n / order / order,
+            plane = window_plane(mesh, z.first, c);
+        if (plane < 0)
+            continue;
+        int point = plane + (y.first + b) % points[1] * points[0] + (x.first + a) % points[0];
+        add_term(&density[point],
+                 (double)site.tag * mesh->spread_scale * x.weight[a] * y.weight[b] * z.weight[c],
+                 QUANTUM_SIZE);
+        add_term(&slope[0], mesh->potential[point] * x.slope[a] * y.weight[b] * z.weight[c], 0);
+        add_term(&slope[1], mesh->potential[point] * x.weight[a] * y.slope[b] * z.weight[c], 0);
+        add_term(&slope[2], mesh->potential[point] * x.weight[a] * y.weight[b] * z.slope[c], 0);
+    }
+}
+
+static void check_mesh(const Sample *sample, MeshView mesh, CpuIsa isa) {
+    const Backend *backend = cpu_backend(isa);
+    int points = mesh.planes * mesh.plane_stride;
+    mesh.density = allocate(points, sizeof *mesh.density);
+    mesh.potential = allocate(points, sizeof *mesh.potential);
+    for (int n = 0; n < points; n++)
+        mesh.potential[n] = random_uniform(random_bits(3, RANDOM_GENERATOR, n, 0).word[0]);
+    Total *density = allocate(points, sizeof *density);
+    View view = open_rank(backend, sample, LAYOUTS[1], 0);
+    backend->spread(&view, &mesh);
+    backend->gather(&view, &mesh);
+    for (int i = 0; i < view.home; i++) {
+        Total slope[3] = {{0, 0}, {0, 0}, {0, 0}};
+        every_point(&mesh, view.site[i], density, slope);
+        for (int axis = 0; axis < 3; axis++)
+            check_total((double)*force_entry(&view, axis, i) / -view.site[i].tag / mesh.gather_scale[axis],
+                        slope[axis], TOLERANCE, isa);
+    }
+    for (int n = 0; n < points; n++)
+        check_total(mesh.density[n], density[n], TOLERANCE, isa);
+    close_rank(backend, &view);
+    free(density);
+    free(mesh.density);
+    free(mesh.potential);
+}
+
+static void spread_and_gather_match_point_by_point(void **state) {
+    (void)state;
+    Sample *sample = make_sample(
+        (Recipe){150, {6.0f, 6.0f, 6.0f}, 1.0f, 2.5f, LJ_ONE_TYPE, 1, SHORT_SCREENING, 0.5f, false});
+    for (CpuIsa isa = CPU_PORTABLE; isa <= cpu_best_isa(); isa++) {
+        for (int order = 4; order <= MAX_ORDER; order++) {
+            MeshView whole = {
+                {order, order, order},      order, 0, order, 40, NULL, NULL, SPREAD_CHARGES, 0x1p-6f,
+                {0x1p20f, 0x1p21f, 0x1p22f}};
+            MeshView window = {{21, 10, 16},
+                               order,
+                               9,
+                               14,
+                               210,
+                               NULL,
+                               NULL,
+                               SPREAD_CHARGES,
+                               0x1p-6f,
+                               {0x1p20f, 0x1p21f, 0x1p22f}};
+            check_mesh(sample, whole, isa);
+            check_mesh(sample, window, isa);
+        }
+    }
+    free_sample(sample);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_form_of_force_matches_all_pairs),
+        cmocka_unit_test(sparse_systems_and_empty_ranks_match_all_pairs),
+        cmocka_unit_test(many_weak_forces_do_not_wrap),
+        cmocka_unit_test(atoms_in_one_place_are_a_fault),
+        cmocka_unit_test(spread_and_gather_match_point_by_point),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
