@@ -1,4 +1,4 @@
-"""What the scripts that run slabmd, or read its reports, have in common."""
+"""What the scripts have in common: options, finding slabmd, reading its reports."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from typing import Any, NoReturn
 from slabmd_tools.launch import UserError
 
 Report = dict[str, Any]
+PICTURES = (".png", ".svg", ".pdf")
+WAITING_PHASES = ("exchange", "reduce")
 
 
 class Parser(argparse.ArgumentParser):
@@ -61,6 +63,15 @@ def read_report(path: Path) -> Report:
     if not isinstance(report, dict) or not {"verdict", "ranks", "backend"} <= report.keys():
         raise UserError(f"{path} is not a report from slabmd's --report")
     return report
+
+
+def check_output(path: Path, endings: tuple[str, ...], inputs: list[Path]) -> None:
+    if path.suffix not in endings:
+        raise UserError(f"{path}: the name must end in {' or '.join(endings)}")
+    if not path.parent.is_dir():
+        raise UserError(f"{path}: there is no folder {path.parent}")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise UserError(f"{path} is an input, and will not be replaced")
 
 
 def print_table(rows: list[dict[str, str]]) -> None:

@@ -9,12 +9,21 @@ import sys
 from pathlib import Path
 
 from slabmd_tools import scale_model
-from slabmd_tools.common import Parser, Report, find_launcher, find_slabmd, print_table, read_report
+from slabmd_tools.common import (
+    PICTURES,
+    WAITING_PHASES,
+    Parser,
+    Report,
+    check_output,
+    find_launcher,
+    find_slabmd,
+    print_table,
+    read_report,
+)
 from slabmd_tools.launch import BAD_INPUT, MACHINE_FAILED, UserError, fail
 from slabmd_tools.style import plot_scaling
 
 UNSOUND = 3
-WAITING_PHASES = ("exchange", "reduce")
 EXAMPLES = """examples:
   slabmd-scale sweep --ranks 1,2,4,8 -o strong
   slabmd-scale sweep --ranks 4,8,16 --launcher srun --scaling weak -o weak -- lj --atoms 256000
@@ -178,6 +187,8 @@ def main() -> int:
     options = parse(sys.argv[1:])
     if options.command == "sweep":
         return show(read_runs(run_sweep(options)), options.output / f"{options.scaling}.png")
+    if options.plot:
+        check_output(options.plot, PICTURES, options.reports)
     if options.command == "table":
         return show(read_runs(options.reports), options.plot)
     scale_model.show(read_runs(options.reports), options)

@@ -11,7 +11,13 @@ from matplotlib.figure import Figure
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999")
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^v"
+HATCHES = ("", "///", "...", "xxx", "\\\\\\")
 DOTS_PER_INCH = 110
+
+UNITS = {
+    "reduced": {"length": "σ", "time": "τ", "energy": "ε", "charge": "q"},
+    "molecular": {"length": "nm", "time": "ps", "energy": "kJ/mol", "charge": "e"},
+}
 
 
 def colour(number: int) -> str:
@@ -28,6 +34,11 @@ def new_figure(rows: int = 1, columns: int = 1, size: tuple[float, float] = (8, 
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
 
+def literal(text: str) -> str:
+    """Matplotlib takes what stands between dollar signs for a formula."""
+    return text.replace("$", r"\$")
+
+
 def legend_beside(axes: Any, **options: Any) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0, frameon=False, **options)
 
@@ -41,7 +52,7 @@ def plot_scaling(
     curves: dict[str, list[tuple[int, float, float]]], unit: str, title: str, path: Path
 ) -> None:
     """Each curve is a list of (ranks, million atom-steps per second, efficiency)."""
-    figure, (speed, efficiency) = new_figure(1, 2, (10, 4.2))
+    figure, (speed, efficiency) = new_figure(1, 2, (11.5, 4.2))
     for number, (name, points) in enumerate(curves.items()):
         look = {**line(number), "marker": MARKERS[number % len(MARKERS)], "label": name}
         ranks = [point[0] for point in points]

@@ -1,0 +1,55 @@
+"""The command line of slabmd-plot: one command for each kind of picture."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from slabmd_tools import plot_reports, plot_slabs, plot_structure
+from slabmd_tools.common import PICTURES, Parser, check_output, positive
+from slabmd_tools.frames import add_frames_option
+
+# name: (what draws it, its input, how many of them, what it shows)
+KINDS = {
+    "slabs": (plot_slabs.slabs, "TRAJECTORY", "+", "the box from the side: owners, faces and one halo"),
+    "animation": (plot_slabs.animation, "TRAJECTORY", "+", "the same, frame by frame, as a GIF"),
+    "energy": (plot_reports.energy, "FILE", "+", "energy against time, from reports or trajectories"),
+    "phases": (plot_reports.phases, "REPORT", "+", "time per phase and rank"),
+    "rdf": (plot_structure.rdf, "TRAJECTORY", 1, "radial distribution functions"),
+    "fields": (plot_structure.fields, "FIELDS", 1, "profiles of density, charge, potential and field"),
+}
+EXAMPLES = """examples:
+  slabmd-plot slabs run.h5md --rank 2
+  slabmd-plot animation fixed.h5md balanced.h5md -o droplet.gif
+  slabmd-plot energy short-step.json long-step.json -o energy.pdf
+  slabmd-plot rdf brine.h5md --pair O O --pair Na O --frames 10:
+
+Each command has its own --help."""
+
+
+def main() -> None:
+    parser = Parser(description="Draws pictures from a run's files.", epilog=EXAMPLES)
+    commands = parser.add_subparsers(dest="kind", required=True)
+    kinds = {}
+    for name, (_, source, count, shows) in KINDS.items():
+        kinds[name] = commands.add_parser(name, help=shows, description=f"Draws {shows}.")
+        kinds[name].add_argument("files", type=Path, nargs="+" if count == "+" else 1, metavar=source)
+        default = Path(name + (".gif" if name == "animation" else ".png"))
+        kinds[name].add_argument("-o", "--output", type=Path, default=default, help=f"default: {default}")
+    add_frames_option(kinds["slabs"], "-1", "the last")
+    for name in ("animation", "rdf", "fields"):
+        add_frames_option(kinds[name], ":", "all")
+    for name in ("slabs", "animation"):
+        kinds[name].add_argument("--rank", type=int, help="whose halo is marked (default: the middle one)")
+    kinds["rdf"].add_argument(
+        "--pair",
+        nargs=2,
+        action="append",
+        metavar="TYPE",
+        help="repeatable (default: the two commonest types)",
+    )
+    kinds["rdf"].add_argument("--range", type=positive, metavar="LENGTH", help="default: 4 sigma or 1 nm")
+    kinds["fields"].add_argument("--axis", choices=("x", "y", "z"), default="z", help="default: z")
+
+    options = parser.parse_args()
+    check_output(options.output, (".gif",) if options.kind == "animation" else PICTURES, options.files)
+    KINDS[options.kind][0](options)
