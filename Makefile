@@ -221,7 +221,7 @@ COPY  := tar -cf - --exclude=__pycache__ --exclude='.*_cache'
 install: all
 	install -d '$(BIN)' '$(SHARE)'
 	install -m 755 $(BUILD)/slabmd $(wildcard scripts/slabmd-*) '$(BIN)'
-	$(COPY) $(wildcard README.md docs input) -C scripts slabmd_tools | tar -xf - --no-same-owner -C '$(SHARE)'
+	$(COPY) $(wildcard README.md docs input) -C scripts slabmd_tools job.slurm | tar -xf - --no-same-owner -C '$(SHARE)'
 
 dist:
 	@mkdir -p $(BUILD)
@@ -232,4 +232,4 @@ dist:
 # Only what this file made: BUILD may be a folder that holds other things.
 clean:
 	test ! -f $(BUILD)/compile.command || \
-	    rm -rf $(addprefix $(BUILD)/,slabmd libslabmd.a src cuda tests lint *.command slabmd-$(VERSION).tar.gz)
+	    rm -rf $(addprefix $(BUILD)/,slabmd libslabmd.a src cuda tests lint demo *.command slabmd-$(VERSION).tar.gz)

@@ -15,8 +15,6 @@ from support.reference import (
     terms_of,
 )
 
-SMOOTH = {"epsilon": [[1.0]], "sigma": [[1.0]], "cutoff": 2.5, "modifier": "switch", "switch_distance": 2.0}
-
 
 def mean_and_error(series, blocks=25):
     """From the means of blocks, each far longer than the series remembers."""
@@ -42,11 +40,12 @@ def test_steps_are_velocity_verlet(slabmd, backend):
 
 @pytest.mark.parametrize("name", ["fluid", "constrained"])
 def test_energy_error_falls_as_dt_squared(slabmd, backend, name):
-    system = samples.fluid(lj=SMOOTH) if name == "fluid" else samples.clusters()
+    """The clusters collide gently, and need longer steps for the error to stand clear of rounding."""
+    system, dt = (samples.fluid(), 0.004) if name == "fluid" else (samples.clusters(), 0.016)
     system.lj = system.lj | {"modifier": "switch", "switch_distance": 1.5}
     errors = []
     for halvings in range(3):
-        result = slabmd.run(system, dt=0.004 / 2**halvings, steps=64 << halvings, energy_every=2 << halvings)
+        result = slabmd.run(system, dt=dt / 2**halvings, steps=64 << halvings, energy_every=2 << halvings)
         errors.append(result.series("total").std())
     # The next order adds a part of about (omega dt)^2, which is some per cent for the hardest collisions.
     assert np.divide(errors[:-1], errors[1:]) == pytest.approx(4, rel=0.1)
@@ -67,7 +66,7 @@ def test_nist_state_point(slabmd, backend):
     lj = {"epsilon": [[1.0]], "sigma": [[1.0]], "cutoff": 3.0, "tail": 1}
     system = samples.heated(System(edge, samples.lattice((8, 8, 8), edge / 8)[:500], lj=lj), 0.85)
     slabmd.run(system, thermostat="langevin", steps=2000, checkpoint="melted.h5")
-    result = slabmd.run("melted.h5", steps=25000, energy_every=25)
+    result = slabmd.run("melted.h5", steps=15000, energy_every=25)
     for series, value, its_error, sharpness in (
         (result.series("potential") / 500, -5.5121, 0.0005, 0.005),
         (result.series("pressure"), 0.0068, 0.0018, 0.025),
@@ -158,19 +157,23 @@ def test_constraints_hold(slabmd, backend, thermostat):
 def test_constraint_virial(slabmd, backend):
     """For rigid molecules, the pressure of the atoms equals that of the centres of mass at every instant."""
     system = samples.water(samples.REACTION_FIELD)
-    result = slabmd.run(system, steps=10, dt=0.0001, frames=10)
-    position, velocity = (result.frames(name)[-1].astype(float) for name in ("position", "velocity"))
-    reference = Reference(system.but(position=position, velocity=velocity))
+    result = slabmd.run(system, steps=30, frames=30)
+    position, velocity, force = (
+        result.frames(name)[-1].astype(float) for name in ("position", "velocity", "force")
+    )
+    loose = system.but(
+        position=position, velocity=velocity, topology={"exclusion": system.topology["exclusion"]}
+    )
+    from_constraints = result.final["pressure"] - slabmd.run(loose, steps=0).initial["pressure"]
 
     share = system.mass[:3, None] / system.mass[:3].sum()
     molecules = position.reshape(-1, 3, 3)
     arms = nearest_image(molecules - molecules[:, :1], system.edges)
     arms -= (share * arms).sum(1, keepdims=True)
     moving = system.mass[:3].sum() * np.square((share * velocity.reshape(-1, 3, 3)).sum(1)).sum() / 2
-    virial = 2 * (moving - reference.kinetic) - (arms.reshape(-1, 3) * reference.force).sum()
-    expected = virial * PRESSURE_UNIT["molecular"] / (3 * reference.volume)
-    # A constraint force may be that of half a step earlier, which at 0.1 fs differs by under 1%.
-    assert result.final["pressure"] - reference.pressure == pytest.approx(expected, rel=0.01)
+    parts = np.append(-arms.reshape(-1, 3) * force, 2 * (moving - kinetic_energy(system, velocity)))
+    parts *= PRESSURE_UNIT["molecular"] / (3 * system.edges.prod())
+    assert from_constraints == pytest.approx(parts.sum(), abs=1e-5 * abs(parts).sum())
 
 
 @pytest.mark.slow

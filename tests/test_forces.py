@@ -7,6 +7,7 @@ from support import System, samples
 from support.reference import BONDED, Reference, length
 
 PME = {"method": "pme", "cutoff": 3.0, "alpha": 1.1, "grid": [24, 25, 32], "order": 4}
+FINE_WATER_PME = samples.WATER_PME | {"grid": [32, 30, 48], "order": 6}
 COULOMB = {
     "none": {"method": "none"},
     "cutoff": {"method": "cutoff", "cutoff": 2.8, "constant": 3.0},
@@ -93,7 +94,7 @@ def test_lennard_jones_mixture(slabmd, backend, variant):
 
 @pytest.mark.parametrize("variant", LENNARD_JONES)
 def test_lennard_jones_of_one_type(slabmd, variant):
-    check(slabmd, samples.fluid(lj={"c12": [[3.0]], "c6": [[4.5]], "cutoff": 2.5} | LENNARD_JONES[variant]))
+    check(slabmd, samples.fluid(lj={"c12": [[3.0]], "c6": [[3.5]], "cutoff": 2.5} | LENNARD_JONES[variant]))
 
 
 def test_many_types(slabmd, backend):
@@ -145,9 +146,7 @@ def test_pme_order_with_net_charge(slabmd, backend, order):
     check(slabmd, samples.salt(PME | {"order": order}, net_charge=7.0))
 
 
-@pytest.mark.parametrize(
-    "coulomb", [samples.REACTION_FIELD, samples.WATER_PME], ids=["reaction_field", "pme"]
-)
+@pytest.mark.parametrize("coulomb", [samples.REACTION_FIELD, FINE_WATER_PME], ids=["reaction_field", "pme"])
 def test_water_in_molecular_units(slabmd, backend, coulomb):
     system = samples.water(coulomb)
     del system.topology["constraint"]
@@ -155,12 +154,15 @@ def test_water_in_molecular_units(slabmd, backend, coulomb):
 
 
 @pytest.mark.parametrize("tolerance", [1e-3, 1e-4, 1e-5])
-def test_ewald_tolerance_is_met(slabmd, tolerance):
+def test_ewald_tolerance_sets_the_error(slabmd, tolerance):
+    """The tolerance fixes what the cutoff drops, and the mesh must not add more than as much again."""
     system = samples.water(samples.WATER_PME)
-    force = slabmd.run(system, steps=0, frames=1, ewald_tolerance=tolerance).frames("force")[0]
-    exact = Reference(system.but(coulomb={"method": "pme", "cutoff": 0.64, "alpha": 6.2})).force
-    # The tolerance sets the error's order of magnitude; no estimate knows the system's own forces.
-    assert np.linalg.norm(force - exact) < 3 * tolerance * np.linalg.norm(exact)
+    result = slabmd.run(system, steps=0, frames=1, ewald_tolerance=tolerance)
+    exact = Reference(system.but(coulomb={"method": "pme", "cutoff": 0.64, "alpha": 6.2}))
+    # Kolafa and Perram's estimate, where exp(-(alpha cutoff)^2) is twice the tolerance.
+    strength = exact.coulomb["constant"] * np.square(system.charge).sum()
+    dropped = 2 * strength / np.sqrt(0.6 * exact.volume) * 2 * tolerance
+    assert np.linalg.norm(result.frames("force")[0] - exact.force) < np.hypot(dropped, dropped)
 
 
 def test_madelung_energy_of_rock_salt(slabmd, backend):

@@ -29,7 +29,7 @@ def runaway():
 
 def collision():
     """They all but meet at the end of step 3, having jumped over each other's repulsion."""
-    return pair(9.001, -3.0, settings={"dt": 0.5})
+    return pair(6.001, -2.0, lj=samples.WCA, settings={"dt": 0.5})
 
 
 def unstable_spring():

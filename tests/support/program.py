@@ -25,6 +25,9 @@ os.environ.setdefault("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
 os.environ.setdefault("OMPI_MCA_rmaps_base_oversubscribe", "1")
 # Tests that run side by side must not all be pinned to the first cores.
 os.environ.setdefault("OMPI_MCA_hwloc_base_binding_policy", "none")
+# LeakSanitizer would report what hwloc's plugins leave behind when MPI unloads them.
+if os.environ.get("SLABMD_SANITIZED") == "1":
+    os.environ.setdefault("HWLOC_PLUGINS_PATH", os.devnull)
 
 HANG_SECONDS = 300
 

@@ -16,7 +16,7 @@ PRESSURE_UNIT = {"reduced": 1.0, "molecular": 16.6053907}
 COULOMB_CONSTANT = {"reduced": 1.0, "molecular": 138.935457644}
 TERMS = ("bond", "angle", "dihedral", "improper", "cmap", "lj", "coulomb")
 
-# slabmd rounds each force term to a multiple of about this.
+# slabmd rounds each force term to a multiple of this, where epsilon / sigma is near 1, and for water.
 FORCE_QUANTUM = {"reduced": 2.0**-13, "molecular": 2.0**-9}
 # It computes each term in float32: roundings of 6e-8 in r, raised to the 14th power and partly cancelled.
 TERM_ERROR = 1e-5
