@@ -19,7 +19,9 @@ from support.reference import (
 def mean_and_error(series, blocks=25):
     """From the means of blocks, each far longer than the series remembers."""
     means = [block.mean() for block in np.array_split(series, blocks)]
-    return np.mean(means), np.std(means, ddof=1) / np.sqrt(blocks)
+    mean, error = np.mean(means), np.std(means, ddof=1) / np.sqrt(blocks)
+    print(f"{mean:.5g} +- {error:.2g}")
+    return mean, error
 
 
 def test_steps_are_velocity_verlet(slabmd, backend):
@@ -48,7 +50,9 @@ def test_energy_error_falls_as_dt_squared(slabmd, backend, name):
         result = slabmd.run(system, dt=dt / 2**halvings, steps=64 << halvings, energy_every=2 << halvings)
         errors.append(result.series("total").std())
     # The next order adds a part of about (omega dt)^2, which is some per cent for the hardest collisions.
-    assert np.divide(errors[:-1], errors[1:]) == pytest.approx(4, rel=0.1)
+    ratios = np.divide(errors[:-1], errors[1:])
+    print(ratios)
+    assert ratios == pytest.approx(4, rel=0.1)
 
 
 def test_momentum_is_conserved(slabmd, backend):
@@ -95,6 +99,7 @@ def test_kinetic_energy_is_canonical(slabmd, backend, thermostat, constrained):
     result = slabmd.run(system, steps=80000, frames=40, **options)
     kinetic = kinetic_energy(system, result.frames("velocity")[50:]) / 2.0
     half = degrees_of_freedom(system, thermostat) / 2
+    print(half)
     mean, error = mean_and_error(kinetic)
     assert abs(mean - half) < 4 * error < 1.5
     variance, error = mean_and_error((kinetic - mean) ** 2)

@@ -162,7 +162,9 @@ def test_ewald_tolerance_sets_the_error(slabmd, tolerance):
     # Kolafa and Perram's estimate, where exp(-(alpha cutoff)^2) is twice the tolerance.
     strength = exact.coulomb["constant"] * np.square(system.charge).sum()
     dropped = 2 * strength / np.sqrt(0.6 * exact.volume) * 2 * tolerance
-    assert np.linalg.norm(result.frames("force")[0] - exact.force) < np.hypot(dropped, dropped)
+    error = np.linalg.norm(result.frames("force")[0] - exact.force)
+    print(f"relative force error {error / np.linalg.norm(exact.force):.2g}")
+    assert error < np.hypot(dropped, dropped)
 
 
 def test_madelung_energy_of_rock_salt(slabmd, backend):
@@ -170,6 +172,7 @@ def test_madelung_energy_of_rock_salt(slabmd, backend):
     coulomb = {"method": "pme", "cutoff": 2.9, "tolerance": 1e-6}
     system = System(6, sites, charge=(-1.0) ** sites.sum(1), lj=samples.IDEAL, coulomb=coulomb)
     energies = slabmd.run(system, steps=0).initial
+    print(energies["coulomb"] / 108)
     assert energies["coulomb"] == pytest.approx(-1.747564595 * 108, rel=2e-5)
     # An energy that goes as 1/r is its own virial.
     assert energies["pressure"] == pytest.approx(-1.747564595 * 108 / (3 * 216), rel=1e-4)
