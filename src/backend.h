@@ -96,7 +96,7 @@ typedef struct {
 
     /* May be null. Notes when the queue gets this far; the seconds between two stamps are known after wait().
      */
-    void (*stamp)(int number);
+    void (*stamp)(int number, const char *phase); /* the phase that begins is named to profilers */
     double (*stamp_seconds)(int from, int to);
 
     /* May be null. Lets another process on the node read an allocation; open_shared() is null if it cannot.
@@ -113,10 +113,11 @@ CpuIsa cpu_best_isa(void); /* that this processor runs and this build holds */
 void cpu_name(char *name, size_t size);
 const Backend *cpu_backend(CpuIsa isa);
 
-/* 0 if no card can run this build's kernels; `why` then says so. */
+/* If there is no card, `why` says what is missing. */
 int cuda_device_count(char *why, size_t size);
-/* Makes the card current; `identity` tells it from the node's other cards, however they are numbered. */
-void cuda_select_device(int device, char *name, size_t size, unsigned char identity[16]);
+/* Makes the card current; `identity` tells it from the node's other cards, however they are numbered. False
+ * if this build holds no code for it. */
+bool cuda_select_device(int device, char *name, size_t size, unsigned char identity[16]);
 const Backend *cuda_backend(void);
 
 #ifdef __cplusplus

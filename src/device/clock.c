@@ -19,6 +19,10 @@ double wall_clock(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+static const char *name_of(Phase phase) {
+    return phase == PHASE_REPLAY ? "replayed steps" : phase_names[phase];
+}
+
 static void add_span(Clock *clock, Span span) {
     if (clock->trace && clock->timings.span_count < MAX_SPANS)
         clock->timings.spans[clock->timings.span_count++] = span;
@@ -29,13 +33,13 @@ static void account(Clock *clock, Phase phase, double start, double end) {
         clock->replayed += end - start;
     else
         clock->timings.seconds[phase] += end - start;
-    add_span(clock, (Span){phase == PHASE_REPLAY ? "replayed steps" : phase_names[phase], 0, start, end});
+    add_span(clock, (Span){name_of(phase), 0, start, end});
 }
 
 static void stamp(Clock *clock) {
     clock->stamped[clock->stamps].phase = clock->phase;
     clock->stamped[clock->stamps].sampling = clock->sampling;
-    clock->backend->stamp(clock->stamps++);
+    clock->backend->stamp(clock->stamps++, name_of(clock->phase));
 }
 
 /* Brings the timings up to the present. */

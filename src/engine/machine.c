@@ -59,13 +59,21 @@ static bool choose_gpu_transport(TransportChoice choice, Transport *transport, E
     return true;
 }
 
-static const Backend *open_gpu(const EngineOptions *options, int cards, Machine *machine,
-                               Transport *transport, Error *error) {
+/* Ranks take their node's cards in turn. False, on all ranks, if any finds none that it can use. */
+static bool take_card(Machine *machine, Error *error) {
     unsigned char identity[16];
-    cuda_select_device(comm_node_rank() % cards, machine->device, sizeof machine->device, identity);
+    char why[sizeof machine->why];
+    int cards = cuda_device_count(why, sizeof why);
+    if (!cards)
+        error_set(error, STATUS_INPUT, "%s", why);
+    else if (!cuda_select_device(comm_node_rank() % cards, machine->device, sizeof machine->device, identity))
+        error_set(error, STATUS_INPUT, "this build has no code for the %s; rebuild with its CUDA_ARCH",
+                  machine->device);
+    if (!comm_agree(error))
+        return false;
     machine->backend = "cuda";
     machine->ranks_per_device = most_ranks_on_a_card(identity);
-    return choose_gpu_transport(options->transport, transport, error) ? cuda_backend() : NULL;
+    return true;
 }
 #endif
 
@@ -75,12 +83,8 @@ static const Backend *open_backend(const EngineOptions *options, Machine *machin
         return open_cpu(options, machine, transport, error);
     Error no_card = {0};
 #ifdef SLABMD_CUDA
-    char why[sizeof machine->why];
-    int cards = cuda_device_count(why, sizeof why);
-    if (!cards)
-        error_set(&no_card, STATUS_INPUT, "%s", why);
-    if (comm_agree(&no_card) && cards)
-        return open_gpu(options, cards, machine, transport, error);
+    if (take_card(machine, &no_card))
+        return choose_gpu_transport(options->transport, transport, error) ? cuda_backend() : NULL;
 #else
     error_set(&no_card, STATUS_INPUT, "this slabmd was built without CUDA");
 #endif

@@ -6,9 +6,7 @@
 #include "kernels/view.h"
 #include "physics/quanta.h"
 
-#ifdef __CUDACC__
-#include "atomics.cuh"
-#else
+#ifndef __CUDACC__ /* cuda/atomics.cuh has the device's */
 INLINE void shared_add(int64_t *total, int64_t term) {
     *total = (int64_t)((uint64_t)*total + (uint64_t)term);
 }
