@@ -106,4 +106,6 @@ def test_no_rank_of_8_needs_a_quarter_of_the_memory_of_one(slabmd, source):
             file.unlink()
         return largest
 
-    assert peak(8) < peak(1) / 4
+    one, eight = peak(1), peak(8)
+    print(f"peak memory: {one} kB on one rank, {eight} kB on the fullest of eight")
+    assert eight < one / 4
