@@ -151,7 +151,8 @@ JOBS  ?= auto
 # Open MPI starts neither as root nor with more ranks than cores unless told to.
 LAUNCHER    := $(strip $(MPIRUN) $(if $(filter openmpi,$(MPI_KIND)),--allow-run-as-root --oversubscribe))
 ENVIRONMENT := SLABMD=$(abspath $(BUILD))/slabmd MPIRUN=$(call quote,$(LAUNCHER))
-PYTEST      := $(ENVIRONMENT) SLABMD_SANITIZED=$(SANITIZE) $(PYTHON) -m pytest -n $(JOBS)
+WORKERS      = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=$(JOBS))
+PYTEST       = $(ENVIRONMENT) SLABMD_SANITIZED=$(SANITIZE) $(PYTHON) -m pytest $(WORKERS)
 
 run: all
 	$(LAUNCHER) -n $(RANKS) $(BUILD)/slabmd input/lj.h5

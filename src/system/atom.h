@@ -1,15 +1,16 @@
 /* What an atom is, to every part of the program and on either back end.
  *
- * An atom carries its state and the number of its Kind. All that never changes is in the Kind, and names other atoms
- * by the difference of their ids. So every water oxygen is of one kind, and every inner bead of a polymer: topology
- * needs no messages, and its size follows the variety of a system, not its number of atoms. The price is that atoms
- * numbered at random are each of a kind of their own. */
+ * An atom carries its state and the number of its Kind. All that never changes is in the Kind, and names
+ * other atoms by the difference of their ids. So every water oxygen is of one kind, and every inner bead of a
+ * polymer: topology needs no messages, and its size follows the variety of a system, not its number of atoms.
+ * The price is that atoms numbered at random are each of a kind of their own. */
 #ifndef SLABMD_SYSTEM_ATOM_H
 #define SLABMD_SYSTEM_ATOM_H
 
 #include <stdint.h>
 
-/* A coordinate is an integer count of 2^-44 box edges from the origin; the 20 bits above are the periodic image. */
+/* A coordinate is an integer count of 2^-44 box edges from the origin; the 20 bits above are the periodic
+ * image. */
 enum { FRACTION_BITS = 44 };
 
 /* Every field that travels when an atom is sorted, migrates, joins a halo or is written out. */
@@ -54,8 +55,9 @@ typedef struct {
     int32_t offset[MAX_TERM_ATOMS - 1]; /* the other atoms' ids minus this atom's, in order; the rest are 0 */
 } KindTerm;
 
-/* Atoms held together by constraints: a leader, and satellites at fixed distances from it. In a triangle the two
- * satellites are held `length[2]` apart as well, and the leader is the atom with two equal sides, if there is one. */
+/* Atoms held together by constraints: a leader, and satellites at fixed distances from it. In a triangle the
+ * two satellites are held `length[2]` apart as well, and the leader is the atom with two equal sides, if
+ * there is one. */
 typedef struct {
     int32_t satellites, constraints; /* equal, or 2 and 3 in a triangle */
     int32_t offset[MAX_GROUP_ATOMS - 1];

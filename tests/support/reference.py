@@ -4,12 +4,10 @@ It shares nothing with slabmd. Only energies are written down; the force of ever
 central difference of its energy. Beside each answer stands the error that slabmd's arithmetic may make.
 """
 
+import math
 from collections import defaultdict
 
 import numpy as np
-from scipy.integrate import quad
-from scipy.interpolate import CubicSpline
-from scipy.special import erf, erfc
 
 BOLTZMANN = {"reduced": 1.0, "molecular": 0.00831446261815}
 PRESSURE_UNIT = {"reduced": 1.0, "molecular": 16.6053907}
@@ -23,6 +21,8 @@ TERM_ERROR = 1e-5
 # A pair this near its cutoff, relatively, may fall on either side.
 CUTOFF_BLUR = 1e-6
 STEP = 1e-6
+
+erf, erfc = (np.vectorize(function, otypes=[float]) for function in (math.erf, math.erfc))
 
 
 def nearest_image(vectors, edges):
@@ -78,12 +78,20 @@ def improper_harmonic(links, p):
     return harmonic(nearest_image(torsion(links) - p[1], 2 * np.pi), p[0])
 
 
+def spline_weights(angles, size):
+    """[angle][knot]: each knot's share in the periodic cubic spline through `size` evenly spaced knots."""
+    own = np.eye(size)
+    neighbours = np.roll(own, 1, 0) + np.roll(own, -1, 0)
+    curvature = np.linalg.solve(neighbours + 4 * own, neighbours - 2 * own)
+    knot, part = np.divmod(angles * size / (2 * np.pi), 1)
+    ends = (knot.astype(int) % size, 1 - part[:, None]), ((knot.astype(int) + 1) % size, part[:, None])
+    return sum(near * own[end] + (near**3 - near) * curvature[end] for end, near in ends)
+
+
 def cmap(links, p):
     """Bicubic patches with slopes from periodic splines are the product of those splines."""
     size = round(len(p) ** 0.5)
-    knots = np.linspace(0, 2 * np.pi, size + 1)
-    weights = CubicSpline(knots, np.eye(size)[np.arange(size + 1) % size], bc_type="periodic")
-    phi, psi = weights(torsion(links)), weights(torsion(links[:, 1:]))
+    phi, psi = spline_weights(torsion(links), size), spline_weights(torsion(links[:, 1:]), size)
     return np.einsum("jin,ni,nj->n", p.reshape(size, size, -1), phi, psi)
 
 
@@ -285,12 +293,13 @@ class Reference:
             c12, c6, cutoff = (table[a, b] for table in tables)
 
             def removed(r, c12=c12, c6=c6, cutoff=cutoff):
-                return c12 / r**12 - c6 / r**6 - (self._lj_energy(r, c12, c6, cutoff) if r < cutoff else 0)
+                return c12 / r**12 - c6 / r**6 - self._lj_energy(r, c12, c6, cutoff) * (r < cutoff)
 
             start = self.system.lj.get("switch_distance", cutoff)
-            integral = sum(
-                quad(lambda r: r * r * removed(r), *span)[0] for span in ((start, cutoff), (cutoff, np.inf))
-            )
+            nodes, shares = np.polynomial.legendre.leggauss(20)
+            r = start + (cutoff - start) * (nodes + 1) / 2
+            integral = dot(shares, r * r * removed(r)) * (cutoff - start) / 2
+            integral += c12 / (9 * cutoff**9) - c6 / (3 * cutoff**3)
             weight = 2 * np.pi * counts[a] * counts[b] / self.volume
             self.energy["lj"] += weight * integral
             # The integral of -r^3 du/dr, by parts; a switched energy leaves no step at its start.

@@ -3,7 +3,6 @@
 import itertools
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from support.reference import BOLTZMANN, nearest_image
 from support.system import System
@@ -19,6 +18,14 @@ MIXTURE = {
 
 def lattice(cells, spacing):
     return (np.indices(cells).reshape(3, -1).T + 0.5) * spacing
+
+
+def turned_at_random(rng, vectors):
+    """By a random unit quaternion: one for all rows, or with [n][1][3] one for each of n."""
+    quaternion = rng.normal(size=(*np.shape(vectors)[:-2], 1, 4))
+    quaternion /= np.linalg.norm(quaternion, axis=-1, keepdims=True)
+    axis, cosine = quaternion[..., :3], quaternion[..., 3:]
+    return vectors + 2 * np.cross(axis, np.cross(axis, vectors) + cosine * vectors)
 
 
 def heated(system, temperature, seed=1):
@@ -68,12 +75,13 @@ def coils(rng, molecules=40, edges=(7.0, 8.0, 9.0)):
     Bonds are 0.9 to 1.25 long and angles 70 to 130 degrees, so that every dihedral is well defined.
     """
     links = np.empty((molecules, 4, 3))
-    direction = Rotation.random(molecules, rng).apply([0, 0, 1])
+    direction = turned_at_random(rng, np.tile([0, 0, 1], (molecules, 1, 1)))[:, 0]
     for link in range(4):
         links[:, link] = direction * rng.uniform(0.9, 1.25, (molecules, 1))
         axis = np.cross(direction, rng.normal(size=(molecules, 3)))
-        axis *= np.radians(rng.uniform(50, 110, (molecules, 1))) / np.linalg.norm(axis, axis=1, keepdims=True)
-        direction = Rotation.from_rotvec(axis).apply(direction)
+        sideways = np.cross(axis, direction) / np.linalg.norm(axis, axis=1, keepdims=True)
+        bend = np.radians(rng.uniform(50, 110, (molecules, 1)))
+        direction = np.cos(bend) * direction + np.sin(bend) * sideways
     places = np.concatenate([rng.uniform(0, edges, (molecules, 1, 3)), links], axis=1).cumsum(1)
     atoms = rng.permutation(5 * molecules)
     position = np.empty((5 * molecules, 3))
@@ -130,7 +138,7 @@ def water(coulomb, cells=(4, 4, 6), seed=1):
         [[0, 0, 0], *([side * np.sin(half_angle), np.cos(half_angle), 0] for side in (1, -1))]
     )
     sites = lattice(cells, 0.32)
-    position = np.concatenate([site + Rotation.random(None, rng).apply(shape) for site in sites])
+    position = np.concatenate([site + turned_at_random(rng, shape) for site in sites])
     count = len(sites)
     system = System(
         np.multiply(cells, 0.32),
@@ -161,7 +169,7 @@ def clusters(cells=(3, 3, 5), seed=1, lj=None):
     for site, (shape, own) in zip(lattice(cells, spacing), itertools.cycle(shapes)):
         molecules.append(len(position) + np.arange(len(shape)))
         links.append(own)
-        position.extend(site + Rotation.random(None, rng).apply(shape))
+        position.extend(site + turned_at_random(rng, shape))
         mass.extend([4.0] + [1.0] * (len(shape) - 1))
     lj = lj or {
         "epsilon": np.ones((2, 2)),
