@@ -70,6 +70,14 @@ def test_coefficients_may_stand_in_the_data_file(lammps, heading):
     assert found.energy == pytest.approx(Reference(lammps(REAL + LJ + HARMONIC).system).energy)
 
 
+def test_a_pair_that_lammps_scales_from_one_side_only_is_refused(lammps):
+    sections = data_sections()
+    sections["Angles"][1][2:] = 3, 4, 5  # in place of 2, 3, 4, the second half of the first dihedral
+    refused = lammps(PLAIN + "special_bonds amber angle yes", sections=sections, status=2)
+    assert "pair of atoms 2 and 4" in refused.messages
+    lammps(PLAIN, sections=sections)
+
+
 @pytest.mark.parametrize("selector", ["b 2 3", "t 3", "m 1.0", "b 2 t 4"])
 def test_shake_selectors(lammps, selector):
     result = lammps(PLAIN + f"fix 2 all shake 1e-6 20 0 {selector} a 2")

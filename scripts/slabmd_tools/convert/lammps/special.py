@@ -54,24 +54,38 @@ def one_bond_further(keys: Integers, bond_keys: Integers, atom_count: int) -> In
     )  # each is also found from its other end
 
 
+def listed_one_three(command: Command, cell: Cell, keys: Integers) -> Integers:
+    """For `angle yes`: those of the 1-3 pairs that span an angle, or either half of a dihedral."""
+    angles, dihedrals = cell.links["angle"].atoms, cell.links["dihedral"].atoms
+    listed = np.isin(keys, pair_keys(np.concatenate([angles[:, ::2], dihedrals[:, ::2]])))
+    # LAMMPS notes a dihedral's second half with only one of its two atoms. Whether it then scales that pair
+    # depends on which of them its neighbour list happens to start from, so there is no answer to match.
+    doubtful = keys[~listed & np.isin(keys, pair_keys(dihedrals[:, 1::2]))]
+    if len(doubtful):
+        first, second = cell.atoms.id[pairs_from_keys(doubtful)[0]]
+        raise command.error(
+            f"with 'angle yes', LAMMPS may or may not scale the pair of atoms {first} and {second}, which "
+            "are second and fourth in a dihedral but span no angle; add that angle to the data file"
+        )
+    return keys[listed]
+
+
 def add_special_pairs(command: Command | None, cell: Cell, has_coulomb: bool, topology: Topology) -> None:
     factors, only_listed = read_special_bonds(command)
     if not has_coulomb:
         factors[1] = factors[0]
     special = (factors != 1).any(axis=0)
-    angles, dihedrals = cell.links["angle"].atoms, cell.links["dihedral"].atoms
     bonds = reached = distinct(pair_keys(cell.links["bond"].atoms))
     nearer = np.zeros(0, np.int64)
     for level in range(3):
         if not special[level:].any():
             break
         keys = reached = one_bond_further(reached, bonds, len(cell.atoms)) if level else bonds
-        if level == 1 and only_listed["angle"]:
-            listed = np.concatenate([angles[:, ::2], dihedrals[:, ::2], dihedrals[:, 1::2]])
-            keys = keys[np.isin(keys, pair_keys(listed))]
-        if level == 2 and only_listed["dihedral"]:
-            keys = keys[np.isin(keys, pair_keys(dihedrals[:, ::3]))]
         keys = np.setdiff1d(keys, nearer, assume_unique=True)  # in a ring, the shortest path counts
+        if level == 1 and command and only_listed["angle"]:
+            keys = listed_one_three(command, cell, keys)
+        if level == 2 and only_listed["dihedral"]:
+            keys = keys[np.isin(keys, pair_keys(cell.links["dihedral"].atoms[:, ::3]))]
         nearer = np.concatenate([nearer, keys])
         if special[level]:
             pairs = pairs_from_keys(keys)
