@@ -217,12 +217,18 @@ format:
 
 BIN   := $(DESTDIR)$(PREFIX)/bin
 SHARE := $(DESTDIR)$(PREFIX)/share/slabmd
+VENV  ?= $(wildcard .venv)
 COPY  := tar -cf - --exclude=__pycache__ --exclude='.*_cache'
 
+# The scripts' Python packages come along, if scripts/setup had to fetch them: the checkout may then be deleted.
 install: all
 	install -d '$(BIN)' '$(SHARE)'
 	install -m 755 $(BUILD)/slabmd $(wildcard scripts/slabmd-*) '$(BIN)'
 	$(COPY) $(wildcard README.md docs input) -C scripts slabmd_tools job.slurm | tar -xf - --no-same-owner -C '$(SHARE)'
+ifneq ($(VENV),)
+	rm -rf '$(SHARE)/venv' && install -d '$(SHARE)/venv'
+	cd '$(VENV)' && tar -cf - pyvenv.cfg bin/python* lib* | tar -xf - --no-same-owner -C '$(abspath $(SHARE))/venv'
+endif
 
 dist:
 	@mkdir -p $(BUILD)

@@ -16,7 +16,12 @@ from pathlib import Path
 from typing import NoReturn
 
 MACHINE_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
-INTERPRETERS = (Path(__file__).resolve().parents[2] / ".venv/bin/python3", Path("/usr/bin/python3"))
+PACKAGE = Path(__file__).resolve().parent
+INTERPRETERS = (
+    PACKAGE.parent / "venv/bin/python3",  # from make install
+    PACKAGE.parents[1] / ".venv/bin/python3",  # from scripts/setup, in a checkout
+    Path("/usr/bin/python3"),
+)
 RESTARTED = "SLABMD_RESTARTED_FOR"  # in the environment, so that one need causes at most one restart
 
 
