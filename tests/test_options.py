@@ -7,6 +7,7 @@ import h5py
 import pytest
 
 from support import ROOT
+from support.scripts import shell
 
 LJ = ROOT / "input" / "lj.h5"
 COMMANDS = ["run", "generate", "info", "bench"]
@@ -61,6 +62,23 @@ def test_a_mistake_gets_one_line_and_status_2(slabmd, arguments, words):
     result = slabmd(*arguments, status=2)
     assert words in result.stderr and result.stderr.startswith("slabmd: ") and result.stderr.count("\n") == 1
     assert os.listdir(slabmd.folder) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "meant"),
+    [
+        ("slabmd-convert in.melt --ouput melt.h5", "--output"),
+        ("slabmd-export run.h5md -o run.xyz --frame=1", "--frames"),
+        ("slabmd-plot rdf run.h5md --rnage 3", "--range"),
+        ("slabmd-scale sweep --rank 1,2", "--ranks"),
+    ],
+)
+def test_a_script_has_examples_and_suggests_an_option(tmp_path, command, meant):
+    script = command.split()[0]
+    if script != "slabmd-convert":
+        pytest.importorskip("scipy" if script == "slabmd-export" else "matplotlib")
+    assert f"examples:\n  {script} " in shell(tmp_path, f"{script} --help").stdout
+    assert re.fullmatch(rf"{script}: .*did you mean {meant}\?\n", shell(tmp_path, command, status=2).stderr)
 
 
 def test_a_mistake_is_told_once_on_several_ranks(slabmd):

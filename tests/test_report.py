@@ -57,6 +57,22 @@ def test_the_figures_agree_with_each_other_and_with_the_terminal(slabmd, backend
     assert ("share one card" in result.stdout) == (report["ranks_per_device"] > 1)
 
 
+def test_explain_tells_the_real_messages(slabmd, backend):
+    """With a fixed skin and fixed faces, a halo changes only at a rebuild."""
+    system, options = slabmd.generate("lj", 2000), {"ranks": 3, "skin": 0.3, "balance": "off"}
+    told = slabmd.run(system, steps=30, explain=True, **options)
+    stories = re.findall(r"Step (\d+) is the first (\w+) step\.(.*?)Kick: the new", told.stdout, re.S)
+    assert [kind for _, kind, _ in stories] == ["ordinary", "rebuild"]
+    for step, _, story in stories:
+        domains = slabmd.run(system, steps=step, **options).report["domains"]
+        for rank, domain in enumerate(domains):
+            above, count = (rank + 1) % 3, domain["halo_atoms"]
+            assert f"rank {above} -> rank {rank}: {count} atoms" in story
+            assert f"rank {rank} -> rank {above}: {count} forces" in story
+    assert re.findall(r"now owns (\d+)", story) == [str(domain["atoms"]) for domain in domains]
+    assert told.checksum == slabmd.run(system, steps=30).checksum
+
+
 def test_ns_per_day_follows_from_the_time_step(slabmd):
     speed = slabmd.run(slabmd.generate("water", 700), steps=2, dt=0.001).report["performance"]
     assert speed["ns_per_day"] == pytest.approx(1e-6 * 86400e3 / speed["ms_per_step"])

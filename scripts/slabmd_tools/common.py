@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import difflib
 import json
 import os
 import shlex
@@ -25,13 +27,29 @@ class Parser(argparse.ArgumentParser):
         super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
+        known = self.option_names()
+        for word in sys.argv[1:]:
+            name = word.partition("=")[0]
+            if name.startswith("--") and name not in known:
+                for guess in difflib.get_close_matches(name, known, n=1, cutoff=0.75):
+                    raise UserError(f"unknown option {name}; did you mean {guess}?")
         raise UserError(f"{message}; see {self.prog} --help")
+
+    def option_names(self) -> list[str]:
+        """Those of the chosen subcommand too."""
+        names = []
+        for action in self._actions:
+            names += action.option_strings
+            if isinstance(action.choices, dict) and sys.argv[1:] and sys.argv[1] in action.choices:
+                names += action.choices[sys.argv[1]].option_names()
+        return names
 
 
 def positive(text: str) -> float:
-    if not 0 < float(text) < 1e30:
-        raise ValueError(text)
-    return float(text)
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < 1e30:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
 
 
 def find_slabmd() -> str:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import math
 import re
 import sys
 from pathlib import Path
 
 import numpy as np
 
+from slabmd_tools.common import Parser, positive
 from slabmd_tools.launch import UserError
 
 from .checks import check_system
@@ -32,22 +32,8 @@ The last three need the openmm package. Unsupported features are listed, with ex
 OPTIONS_OF = {"LAMMPS": ("var", "first_run"), "OpenMM": (), "foreign": foreign.OPTIONS}
 
 
-def positive(word: str) -> float:
-    try:
-        if 0 < float(word) < math.inf:
-            return float(word)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{word!r} is not a number above 0")
-
-
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="slabmd-convert",
-        description="Turn another program's input into a slabmd system file.",
-        epilog=EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    parser = Parser(description="Turns another program's input into a slabmd system file.", epilog=EXAMPLES)
     parser.add_argument(
         "inputs", nargs="+", type=Path, metavar="INPUT", help="in any order; may be compressed"
     )
