@@ -42,6 +42,7 @@ typedef struct {
     float cell_atoms;   /* atoms in a cell, which sets its length in x */
     /* In units of one listed neighbour's share of a force computation: */
     float build_per_neighbour, build_per_atom, build_per_rebuild;
+    float cube_atoms; /* if not 0, columns are no wider than a cube that holds this many atoms */
 } Tuning;
 
 enum { MAIN_QUEUE, MESH_QUEUE, TERM_QUEUE, QUEUE_COUNT };

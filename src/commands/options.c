@@ -13,8 +13,7 @@ static int smaller(int a, int b) {
     return a < b ? a : b;
 }
 
-/* The fewest insertions, deletions, replacements and swaps of neighbours that turn one word into the other.
- */
+/* The fewest insertions, deletions, replacements and swaps of neighbours that turn a into b. */
 static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
     int cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
     for (int i = 0; i <= a_length; i++)

@@ -151,8 +151,7 @@ static bool write_checkpoint(RunFiles *files, Simulation *simulation, const Mode
     return comm_agree(error);
 }
 
-/* A continued file gets no extra frame where the runs meet, and so is the file that one long run would write.
- */
+/* A continued file gets no extra frame where the runs meet, and so equals that of one long run. */
 static bool frame_is_due(int64_t step, int64_t first_step, int64_t interval, int64_t reached) {
     return interval > 0 && step > reached &&
            (falls_on(step, interval) || (step == first_step && reached < 0));
@@ -167,8 +166,7 @@ bool run_files_write(RunFiles *files, Simulation *simulation, Outcome *outcome, 
                       : request->paths[FOR_FIELDS] && is_last && step > files->last_fields;
     bool checkpoint = request->paths[FOR_CHECKPOINT] &&
                       (is_last || (step > first_step && falls_on(step, request->checkpoint_every)));
-    /* A run may end at any checkpoint, so each is judged as an end is: a bad state never replaces a good one.
-     */
+    /* A run may end at any checkpoint, so each gets a verdict: no bad state replaces a good one. */
     if ((is_last || checkpoint) && !simulation_conclude(simulation, error))
         return false;
     return (!frame || write_frame(files, simulation, outcome, error)) &&

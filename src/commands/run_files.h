@@ -17,8 +17,7 @@ typedef struct {
     int64_t last_frame, last_fields; /* the step that each file has reached, or -1 */
 } RunFiles;
 
-/* Makes sure, changing nothing, that all outputs can be written and that none is the input or another output.
- */
+/* Checks, changing nothing, that all outputs can be written and none is the input or another output. */
 bool run_files_claim(RunFiles *files, const RunRequest *request, Error *error);
 void run_files_release(RunFiles *files); /* local */
 

@@ -6,8 +6,7 @@
 
 #include <stdbool.h>
 
-/* Call first of all, before MPI starts: the time limit counts from here, and an early signal must not kill.
- */
+/* Call before MPI starts: the time limit counts from here, and an early signal must not kill. */
 void stops_listen(void);
 
 /* Local. A negative `max_time` is no limit. */

@@ -107,7 +107,10 @@ static double set_up_lj(Device *device, const Model *model) {
     float *cutoff2 = allocate(entries, sizeof *cutoff2);
     double longest = 0;
     pairs->lj_form = model->type_count == 1 ? LJ_ONE_TYPE : LJ_TABLE;
+    pairs->types_without_lj = pairs->screening_terms ? UINT64_MAX : 0;
     for (int n = 0; n < entries; n++) {
+        if ((lj->c12[n] != 0 || lj->c6[n] != 0) && n / model->type_count < 64)
+            pairs->types_without_lj &= ~((uint64_t)1 << n / model->type_count);
         table[n] = (LjPair){(float)(12 * lj->c12[n] / pairs->force_unit),
                             (float)(6 * lj->c6[n] / pairs->force_unit)};
         cutoff2[n] = (float)(lj->cutoff[n] * lj->cutoff[n]);

@@ -3,7 +3,7 @@
  * end's measured costs. */
 #include "engine/engine.h"
 
-static const double FIRST_SKIN = 0.16, THINNEST_SKIN = 0.04, THICKEST_SKIN = 1.2; /* in cutoffs */
+static const double FIRST_SKIN = 0.12, THINNEST_SKIN = 0.04, THICKEST_SKIN = 1.2; /* in cutoffs */
 static const double WORTHWHILE_GAIN = 1.015;
 
 static double density(const Simulation *sim) {
@@ -72,6 +72,8 @@ static void count_cells(const Simulation *sim, CellGrid *cells) {
     const Tuning *tuning = &sim->device.backend->tuning;
     const double *edges = sim->model->box.edges;
     double across = 1.001 * tuning->column_width * cells->radius;
+    if (tuning->cube_atoms > 0)
+        across = fmin(across, cbrt(tuning->cube_atoms / density(sim)));
     double along = fmin(tuning->cell_atoms / (density(sim) * across * across), cells->radius);
     double most = fmin(8.0 * (double)sim->model->atoms + 4096, 0x1p30);
     for (;;) { /* in a box that is mostly empty, cells grow until there are not too many */

@@ -5,8 +5,7 @@
  * - The file gets its name only once it holds a whole frame.
  * - Disk space for a frame is reserved before HDF5 is told of it, so a full disk leaves nothing half done.
  * - A frame's data are flushed before its entry in /step is, so /step counts the finished frames.
- * - A file that was not closed, or has frames to drop, is never mended in place: its good frames are copied.
- */
+ * - A file that was not closed, or has frames to drop, is not mended in place: its good frames are copied. */
 #ifndef SLABMD_IO_FRAMES_H
 #define SLABMD_IO_FRAMES_H
 
@@ -15,8 +14,7 @@
 
 enum { MAX_SERIES = 32, MAX_RANK = 5 };
 
-/* A dataset with one row for each frame. If its name ends in /value, it gets H5MD's links to step and time.
- */
+/* A dataset with one row for each frame. One named .../value gets H5MD's links to step and time. */
 typedef struct {
     const char *name, *unit;
     hid_t type;

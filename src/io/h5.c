@@ -2,7 +2,6 @@
 #include "io/h5.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +11,6 @@
 __attribute__((constructor)) static void start_hdf5(void) {
     /* HDF5's locks keep readers out of a running job's files and protect nothing; io/claim.h does that. */
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size fails a write, as a full disk does */
     H5dont_atexit();
     if (H5open() < 0 || H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0 || h5_register_lzf() < 0)
         fail_machine("the HDF5 library does not start");

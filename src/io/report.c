@@ -6,6 +6,7 @@
 #include "domain/comm.h"
 #include "io/build.h"
 #include "io/describe.h"
+#include "io/observables.h"
 
 void report_job(Json *json, const Machine *machine) {
     json_open(json, "build", '{');
@@ -61,23 +62,11 @@ static void report_settings(Json *json, const Settings *settings, const EngineOp
 }
 
 static void report_energies(Json *json, const char *key, const EnergyRow *row) {
-    const Energies *energies = &row->energies;
     json_open_row(json, key, '{');
     json_integer(json, "step", row->step);
     json_number(json, "time", row->time);
-    json_number(json, "potential", energies->potential);
-    json_number(json, "kinetic", energies->kinetic);
-    json_number(json, "total", energies->total);
-    json_number(json, "conserved", energies->conserved);
-    json_number(json, "bond", energies->bond);
-    json_number(json, "angle", energies->angle);
-    json_number(json, "dihedral", energies->dihedral);
-    json_number(json, "improper", energies->improper);
-    json_number(json, "cmap", energies->cmap);
-    json_number(json, "lj", energies->lj);
-    json_number(json, "coulomb", energies->coulomb);
-    json_number(json, "temperature", energies->temperature);
-    json_number(json, "pressure", energies->pressure);
+    for (int n = 0; n < OBSERVABLES; n++)
+        json_number(json, observables[n].name, *observed(&row->energies, n));
     json_close(json, '}');
 }
 

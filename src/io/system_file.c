@@ -1,6 +1,5 @@
 /* The model is written at once; atoms and their terms then stream through buffers of one chunk each. Terms
- * are spelled out again from the atoms' kinds, so a replicated or generated system is written like any other.
- */
+ * are spelled out again from the atoms' kinds, so a tiled or generated system is written like any other. */
 #include "io/system_file.h"
 
 #include <stdio.h>

@@ -7,6 +7,7 @@
 #include "domain/comm.h"
 #include "io/build.h"
 #include "io/describe.h"
+#include "io/observables.h"
 #include "io/terminal.h"
 
 enum { MOST_TYPES_SHOWN = 8 };
@@ -168,18 +169,12 @@ void show_energy_row(const EnergyRow *row) {
 
 void show_energy_terms(const Outcome *outcome) {
     const Energies *last = &outcome->last_row.energies;
-    const struct {
-        const char *name;
-        double value;
-    } terms[] = {{"bond", last->bond},         {"angle", last->angle}, {"dihedral", last->dihedral},
-                 {"improper", last->improper}, {"cmap", last->cmap},   {"lj", last->lj},
-                 {"coulomb", last->coulomb}};
     if (last->potential == last->lj)
         return;
     say("\nPotential energy at step %" PRId64 "\n", outcome->last_row.step);
-    for (size_t n = 0; n < sizeof terms / sizeof *terms; n++)
-        if (terms[n].value != 0)
-            say("  %-10s %#14.8g\n", terms[n].name, terms[n].value);
+    for (int n = 0; n < OBSERVABLES; n++)
+        if (observables[n].is_term && *observed(last, n) != 0)
+            say("  %-10s %#14.8g\n", observables[n].name, *observed(last, n));
 }
 
 static void show_exchange(const Outcome *outcome) {

@@ -80,8 +80,7 @@ static long parent_of(long process, char name[16]) {
 }
 
 /* A launcher hides where the output goes: MPICH's gives each rank a pipe even on a terminal, and Open MPI's a
- * pseudo-terminal even for a log. So the launcher's own standard output is looked at, if it is on this node.
- */
+ * pseudo-terminal even for a log. So the launcher's own output is looked at, if it is on this node. */
 static bool output_is_watched(void) {
     const char *kind = getenv("TERM");
     if (!kind || strcmp(kind, "dumb") == 0)

@@ -19,8 +19,7 @@ void progress_begin(ProgressStyle style, int64_t first_step, int64_t last_step);
 void progress_update(int64_t step); /* cheap enough to call at every step */
 void progress_end(void);
 
-/* False, with STATUS_MACHINE, if some output was lost. A reader that went away, as `head` does, is no loss.
- */
+/* False, with STATUS_MACHINE, if some output was lost. A reader that left, as `head` does, is no loss. */
 bool terminal_flush(Error *error);
 
 #endif

@@ -2,31 +2,17 @@
  * of it. */
 #include "io/trajectory.h"
 
-#include <stddef.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "domain/comm.h"
 #include "io/frames.h"
+#include "io/observables.h"
 #include "system/kinds.h"
 
 #define PARTICLES "/particles/trajectory/"
-#define OBSERVABLE(name, unit) \
-    { "/observables/" #name "/value", offsetof(Energies, name), unit }
 
-static const struct {
-    const char *name;
-    size_t offset;
-    const char *unit;
-} observables[] = {
-    OBSERVABLE(potential, "kJ mol-1"), OBSERVABLE(kinetic, "kJ mol-1"),  OBSERVABLE(total, "kJ mol-1"),
-    OBSERVABLE(conserved, "kJ mol-1"), OBSERVABLE(bond, "kJ mol-1"),     OBSERVABLE(angle, "kJ mol-1"),
-    OBSERVABLE(dihedral, "kJ mol-1"),  OBSERVABLE(improper, "kJ mol-1"), OBSERVABLE(cmap, "kJ mol-1"),
-    OBSERVABLE(lj, "kJ mol-1"),        OBSERVABLE(coulomb, "kJ mol-1"),  OBSERVABLE(temperature, "K"),
-    OBSERVABLE(pressure, "bar"),
-};
-
-enum { OBSERVABLES = sizeof observables / sizeof *observables, BLOCK_ATOMS = 8192 };
+enum { BLOCK_ATOMS = 8192 };
 
 enum {
     EDGES = SERIES_FIRST_OWN,
@@ -45,8 +31,7 @@ enum {
 
 _Static_assert(FIRST_OBSERVABLE + OBSERVABLES <= MAX_SERIES, "too many series");
 
-/* The group /system, which is written with the first frame: only then does this rank see every atom's kind.
- */
+/* The group /system is written with the first frame: only then does this rank see every atom's kind. */
 enum { SPECIES, MASS, CHARGE, BONDS, CONSTRAINTS, SYSTEM_STREAMS };
 
 struct Trajectory {
@@ -111,8 +96,8 @@ static void define_series(Series *series, const Model *model, unsigned elements)
     series[DOMAIN_ATOMS] = per_rank("/domains/atoms", H5T_NATIVE_INT64);
     series[HALO_ATOMS] = per_rank("/domains/halo_atoms", H5T_NATIVE_INT64);
     for (int n = 0; n < OBSERVABLES; n++)
-        series[FIRST_OBSERVABLE + n] =
-            per_frame(observables[n].name, reduced ? NULL : observables[n].unit, H5T_NATIVE_DOUBLE);
+        series[FIRST_OBSERVABLE + n] = per_frame(
+            observables[n].h5md_path, reduced ? NULL : observables[n].molecular_unit, H5T_NATIVE_DOUBLE);
 }
 
 Trajectory *trajectory_open(const char *path, const Model *model, OutputMode mode, unsigned elements,
@@ -188,8 +173,7 @@ void trajectory_begin_frame(Trajectory *trajectory, const FrameHeader *header) {
     frames_write(frames, EDGES, 0, NULL, 1,
                  (double[3][3]){{edges[0], 0, 0}, {0, edges[1], 0}, {0, 0, edges[2]}});
     for (int n = 0; n < OBSERVABLES; n++)
-        frames_write(frames, FIRST_OBSERVABLE + n, 0, NULL, 1,
-                     (const char *)&header->energies + observables[n].offset);
+        frames_write(frames, FIRST_OBSERVABLE + n, 0, NULL, 1, observed(&header->energies, n));
     write_domains(frames, header);
     if (frames->count == 0)
         open_system(&frames->file, frames->model, trajectory->system);

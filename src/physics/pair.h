@@ -82,4 +82,10 @@ INLINE Real pair_strength(const PairModel *model, LjForm form, int screening_ter
     return where_below(r2, splat(model->cutoff2), strength);
 }
 
+/* What pair_strength() gives, to the bit, when there is no Lennard-Jones term. */
+INLINE Real coulomb_only_strength(const PairModel *model, int screening_terms, Real charges, Real r2) {
+    return where_below(r2, splat(model->coulomb_cutoff2),
+                       charges * coulomb_strength(model, screening_terms, r2, inverse_root(r2)));
+}
+
 #endif

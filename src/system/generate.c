@@ -151,8 +151,7 @@ typedef struct {
     double exactness; /* how much the number of atoms matters beside a cubic box */
 } Generator;
 
-/* Of the boxes at most twice as long as wide, the one that best combines the wanted size with being a cube.
- */
+/* Of the boxes at most twice as long as wide, the one nearest to both the wanted size and a cube. */
 static void choose_copies(double wanted, int least, double exactness, int copies[3]) {
     wanted = fmax(wanted, least * least * least);
     double best = INFINITY;

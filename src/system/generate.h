@@ -20,8 +20,7 @@ typedef struct {
     double drift;
 } Design;
 
-/* The droplet is its own cell, of which each rank lists its share: check that its atoms fit in memory first.
- */
+/* The droplet is its own cell, of which each rank lists its share: first check that it fits in memory. */
 bool generate(const Order *order, Model *model, Design *design, Error *error);
 
 /* For the generators. */
