@@ -7,7 +7,8 @@
 void *allocate_aligned(size_t bytes) {
     void *memory = NULL;
     if (posix_memalign(&memory, 256, bytes ? bytes : 1) != 0)
-        fail_machine("out of memory: %zu bytes wanted", bytes);
+        fail_machine("out of host memory: cannot allocate %.1f MB more; use more nodes or fewer atoms",
+                     1e-6 * (double)bytes);
     return memory;
 }
 

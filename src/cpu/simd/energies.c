@@ -1,7 +1,7 @@
-/* Pair energies and the virial, a window at a time. The terms are those of pair_energy(), without its
+/* Pair energies and the virial, a bundle at a time. The terms are those of pair_energy(), without its
  * branches and its call of erfc: the Coulomb energy is found by integrating the polynomial that gives the
  * force. */
-#include "cpu/simd/window.h"
+#include "cpu/simd/bundle.h"
 #include "kernels/shared.h"
 
 enum { TERM_LJ, TERM_COULOMB, TERM_EDGE, TERM_VIRIAL, TERMS };
@@ -30,7 +30,7 @@ INLINE Floats cubed_lanes(Floats x) {
 }
 
 /* In the pair unit. */
-INLINE void window_energies(const PairModel *model, const Smooth *smooth, PairTerms terms, Floats r2,
+INLINE void bundle_energies(const PairModel *model, const Smooth *smooth, PairTerms terms, Floats r2,
                             Floats energy[TERMS]) {
     Floats inverse_r2 = inverse(r2), inverse_r = root_lanes(inverse_r2);
     Floats lj = lj_energy(terms, cubed_lanes(inverse_r2)), edge = splat(0.0f);
@@ -74,33 +74,34 @@ INLINE void lane_sums_add(LaneSums *sums, Floats term) {
     sums->fine += (Words)fine - (Words)splat(FINE_ROUNDER);
 }
 
-static void measure_rows(const PairList *shared_list, const View *view, const Rows *rows) {
-    const PairList list = *shared_list;
+/* So many bundles fit in the 32 bits of LaneSums. */
+enum { BLOCK = 511 / LANES };
+
+static void measure_bundles(const PairList *list, const View *view, const Bundles *bundles) {
     const PairModel model = view->pairs;
     const Smooth smooth = smooth_part(&model);
-    for (size_t r = 0; r < rows->row_count; r++) {
-        Row row = rows->rows[r];
-        RowAtom atom = row_atom(&model, view->site[row.atom]);
+    for (size_t first = 0; first < bundles->count; first += BLOCK) {
         LaneSums sums[TERMS] = {{{0}, {0}, {0, 0}}};
-        for (const Window *window = rows->windows + row.first; row.windows--; window++) {
+        for (size_t bundle = first; bundle < first + BLOCK && bundle < bundles->count; bundle++) {
+            Pairs pairs = load_pairs(view->site, &model, bundles, bundle);
             Floats energy[TERMS];
-            window_energies(&model, &smooth, window_terms(&list, &model, model.lj_form, &atom, window),
-                            window_distances(&list, &model, &atom, window).r2, energy);
+            bundle_energies(&model, &smooth, bundle_terms(list, &model, model.lj_form, &pairs), pairs.r2,
+                            energy);
             UNROLL
             for (int n = 0; n < TERMS; n++)
                 lane_sums_add(&sums[n], energy[n] * model.force_unit);
         }
         UNROLL
         for (int n = 0; n < TERMS; n++) {
-            Quad parts = sum_lanes(sums[n].coarse, sums[n].fine, sums[n].fine);
+            Quad parts = sum_lanes((Quads){{sums[n].coarse, sums[n].fine}});
             sums[n].large.fraction += (int32_t)parts[0] * ((int64_t)1 << 22) + (int32_t)parts[1];
-            tally(view, SUM_OF_TERM[n], row.atom, sums[n].large);
+            tally(view, SUM_OF_TERM[n], 0, sums[n].large);
         }
     }
 }
 
 void PER_ISA(measure_list)(const PairList *list, const View *view) {
     for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++)
-        for (RowClass which = ROWS_FULL; which < ROW_CLASSES; which++)
-            measure_rows(list, view, &list->rows[zone][which]);
+        for (AtomClass which = ATOMS_FULL; which < ATOM_CLASSES; which++)
+            measure_bundles(list, view, &list->bundles[zone][which]);
 }

@@ -1,158 +1,139 @@
-/* Pair forces, a window of list.h at a time, in 32-bit sums.
+/* Pair forces, a bundle of list.h at a time, in 32-bit sums.
  *
- * Each force is rounded as quanta.h describes, and added with ROUNDER_BITS still in it; the list knows how
- * often, so they come out of the sums at the end. A pair too strong for this adds nonsense at first. Its row
- * is then gone through again, to take the nonsense out and add the true force in 64 bits. */
-#include "cpu/simd/window.h"
+ * Each force is rounded as quanta.h describes, and added with ROUNDER_BITS still in it. The fourth word of an
+ * atom's sum gets those bits alone, and so says how much to take out of the other three. A pair too strong
+ * for this is left out, and added afterwards in 64 bits. */
+#include "cpu/simd/bundle.h"
 #include "kernels/shared.h"
 
-/* The square of a force that is safely below the pair unit. */
-#define WEAK2 0.999f
+/* So many forces of less than one pair unit can be added in 32 bits. */
+enum { MOST_TERMS = 511 };
 
-typedef struct {
-    Words sum[3];
-    Floats strongest2;
-    RowAtom atom;
-} RowState;
+/* Bundles between two looks for strong pairs. */
+enum { BLOCK = 256 };
 
 /* The constants that a loop is compiled for. */
 typedef struct {
-    RowClass rows;
+    AtomClass atoms;
     LjForm form;
     int screening_terms;
 } Variant;
 
-INLINE Floats window_strength(const PairList *list, const PairModel *model, Variant variant,
-                              const RowAtom *atom, const Window *window, Floats r2) {
-    PairTerms terms = window_terms(list, model, variant.form, atom, window);
-    if (variant.rows == ROWS_FULL)
-        return pair_strength(model, variant.form, variant.screening_terms, terms, r2);
-    Floats coulomb = coulomb_strength(model, variant.screening_terms, r2, inverse_root(r2));
-    return where_below(r2, splat(model->coulomb_cutoff2), terms.charges * coulomb);
+/* The square of a force so weak that no atom's sum can overflow. */
+static float weak_force2(const PairList *list) {
+    float weak = (float)MOST_TERMS / (float)greater(list->most_pairs, MOST_TERMS);
+    return 0.999f * weak * weak;
 }
 
-INLINE Words rounded_force(Floats strength, Floats d) {
-    return (Words)mul_add(strength, d, splat(ROUNDER));
+INLINE Floats force2(Floats strength, Floats r2) {
+    return strength * r2 * strength;
 }
 
-/* Three windows are under way at once, each at another stage, because a processor cannot see far enough ahead
- * to overlap such long chains of results by itself. Nor does the loop stop between rows, which would cost a
- * mispredicted branch for each. */
-INLINE void add_windows(const PairList *list, const PairModel *model, Variant variant, const Window *window,
-                        const Window *end, RowState *states) {
-    Distances now = window_distances(list, model, &states[window[0].row].atom, window);
-    Distances next = window_distances(list, model, &states[window[1].row].atom, window + 1);
-    Floats strength = window_strength(list, model, variant, &states[window[0].row].atom, window, now.r2);
-    for (; window < end; window++) {
-        RowState *state = &states[window->row];
-        uint32_t *others = list->partial + window->first;
-        state->strongest2 = greater_lanes(strength * now.r2 * strength, state->strongest2);
+INLINE Floats bundle_strength(const PairList *list, const PairModel *model, Variant variant,
+                              const Pairs *pairs) {
+    PairTerms terms = bundle_terms(list, model, variant.form, pairs);
+    if (variant.atoms == ATOMS_FULL)
+        return pair_strength(model, variant.form, variant.screening_terms, terms, pairs->r2);
+    Floats coulomb = coulomb_strength(model, variant.screening_terms, pairs->r2, inverse_root(pairs->r2));
+    return where_below(pairs->r2, splat(model->coulomb_cutoff2), terms.charges * coulomb);
+}
+
+/* What the loop needs, by value, so that the compiler knows that no store reaches it. */
+typedef struct {
+    PairList list;
+    PairModel model;
+    Bundles bundles;
+    const Site *sites;
+    float weak2;
+} Work;
+
+/* Three bundles are under way at once, each at another stage, because a processor cannot see far enough ahead
+ * to overlap such long chains of results by itself. Notes each bundle's weak lanes, and returns those that
+ * are weak in all. */
+INLINE uint32_t add_weak_pairs(const Work *work, Variant variant, uint16_t *weak) {
+    const Bundles *bundles = &work->bundles;
+    Pairs now = load_pairs(work->sites, &work->model, bundles, 0);
+    Pairs next = load_pairs(work->sites, &work->model, bundles, 1);
+    Floats strength = bundle_strength(&work->list, &work->model, variant, &now);
+    uint32_t always = EVERY_LANE;
+    for (size_t n = 0; n < bundles->count; n++) {
+        always &= weak[n] = (uint16_t)lanes_below(force2(strength, now.r2), splat(work->weak2));
+        strength = where_below(force2(strength, now.r2), splat(work->weak2), strength);
+        Quads force = {.word[3] = (Words)splat(ROUNDER)};
         UNROLL
-        for (int axis = 0; axis < 3; axis++) {
-            Words force = rounded_force(strength, now.d[axis]);
-            state->sum[axis] += force;
-            *(LooseWords *)(others + axis * list->stride) += force;
-        }
+        for (int axis = 0; axis < 3; axis++)
+            force.word[axis] = (Words)mul_add(strength, now.d[axis], splat(ROUNDER));
         now = next;
-        strength = window_strength(list, model, variant, &states[window[1].row].atom, window + 1, now.r2);
-        next = window_distances(list, model, &states[window[2].row].atom, window + 2);
+        next = load_pairs(work->sites, &work->model, bundles, n + 2);
+        strength = bundle_strength(&work->list, &work->model, variant, &now);
+        scatter_add_quads(work->list.partial, bundles->partners + n * LANES, force);
+        *quad_at(work->list.partial, bundles->heads[n].atom) -= sum_lanes(force);
     }
+    return always;
 }
 
-static __attribute__((noinline)) void mend_strong_pairs(const PairList *list, const View *view,
-                                                        const Window *windows, Row row, RowState *state) {
-    const PairModel *model = &view->pairs;
-    for (const Window *window = windows + row.first; window < windows + row.first + row.windows; window++) {
-        Distances apart = window_distances(list, model, &state->atom, window);
+INLINE uint32_t add_in_form(const Work *work, AtomClass which, LjForm form, uint16_t *weak) {
+    int terms = work->model.screening_terms;
+    if (terms == SHORT_SCREENING)
+        return add_weak_pairs(work, (Variant){which, form, SHORT_SCREENING}, weak);
+    if (terms == LONG_SCREENING)
+        return add_weak_pairs(work, (Variant){which, form, LONG_SCREENING}, weak);
+    if (terms == CONSTANT_SCREENING || which == ATOMS_CHARGE_ONLY)
+        return add_weak_pairs(work, (Variant){which, form, CONSTANT_SCREENING}, weak);
+    return add_weak_pairs(work, (Variant){which, form, NO_COULOMB}, weak);
+}
+
+static __attribute__((noinline)) uint32_t add_block(const Work *shared, AtomClass which, uint16_t *weak) {
+    const Work work = *shared;
+    if (which == ATOMS_CHARGE_ONLY)
+        return add_in_form(&work, ATOMS_CHARGE_ONLY, LJ_ONE_TYPE, weak);
+    if (work.model.lj_form == LJ_ONE_TYPE)
+        return add_in_form(&work, ATOMS_FULL, LJ_ONE_TYPE, weak);
+    if (work.model.lj_form == LJ_TABLE)
+        return add_in_form(&work, ATOMS_FULL, LJ_TABLE, weak);
+    return add_in_form(&work, ATOMS_FULL, LJ_GENERAL, weak);
+}
+
+static void add_strong_pairs(const Work *work, const View *view, const uint16_t *weak) {
+    const PairModel *model = &work->model;
+    const Bundles *bundles = &work->bundles;
+    for (size_t n = 0; n < bundles->count; n++) {
+        if (weak[n] == EVERY_LANE)
+            continue;
+        Pairs pairs = load_pairs(work->sites, model, bundles, n);
         Floats strength =
-            any_strength(model, window_terms(list, model, model->lj_form, &state->atom, window), apart.r2);
-        uint32_t strong = EVERY_LANE ^ lanes_below(strength * apart.r2 * strength, splat(WEAK2));
-        for (; strong; strong &= strong - 1) {
-            int lane = __builtin_ctz(strong), j = window->first + lane;
-            for (int axis = 0; axis < 3; axis++) {
-                uint32_t nonsense = rounded_force(strength, apart.d[axis])[lane] - ROUNDER_BITS;
-                state->sum[axis][lane] -= nonsense;
-                list->partial[axis * list->stride + j] -= nonsense;
-            }
-            PER_ISA(add_strong_pair)(view, row.atom, j, strength[lane]);
+            any_strength(model, bundle_terms(&work->list, model, model->lj_form, &pairs), pairs.r2);
+        for (uint32_t strong = EVERY_LANE ^ weak[n]; strong; strong &= strong - 1) {
+            int lane = __builtin_ctz(strong), j = atom_at(bundles->partners[n * LANES + lane]);
+            PER_ISA(add_strong_pair)(view, atom_at(bundles->heads[n].atom), j, strength[lane]);
         }
     }
 }
 
-INLINE void add_block(const PairList *list, const PairModel *model, Variant variant, const Rows *rows,
-                      size_t block, RowState *states) {
-    add_windows(list, model, variant, block_start(rows, block), block_end(rows, block), states);
-}
-
-INLINE void add_block_of_form(const PairList *list, const PairModel *model, RowClass which, LjForm form,
-                              const Rows *rows, size_t block, RowState *states) {
-    if (model->screening_terms == SHORT_SCREENING)
-        add_block(list, model, (Variant){which, form, SHORT_SCREENING}, rows, block, states);
-    else if (model->screening_terms == LONG_SCREENING)
-        add_block(list, model, (Variant){which, form, LONG_SCREENING}, rows, block, states);
-    else if (model->screening_terms == CONSTANT_SCREENING || which == ROWS_CHARGE_ONLY)
-        add_block(list, model, (Variant){which, form, CONSTANT_SCREENING}, rows, block, states);
-    else
-        add_block(list, model, (Variant){which, form, NO_COULOMB}, rows, block, states);
-}
-
-/* The copies tell the compiler that no store reaches the constants. */
-static __attribute__((noinline)) void add_any_block(const PairList *shared_list,
-                                                    const PairModel *shared_model, RowClass which,
-                                                    const Rows *rows, size_t block, RowState *states) {
-    const PairList list = *shared_list;
-    const PairModel model = *shared_model;
-    if (which == ROWS_CHARGE_ONLY)
-        add_block_of_form(&list, &model, ROWS_CHARGE_ONLY, LJ_ONE_TYPE, rows, block, states);
-    else if (model.lj_form == LJ_ONE_TYPE)
-        add_block_of_form(&list, &model, ROWS_FULL, LJ_ONE_TYPE, rows, block, states);
-    else if (model.lj_form == LJ_TABLE)
-        add_block_of_form(&list, &model, ROWS_FULL, LJ_TABLE, rows, block, states);
-    else
-        add_block_of_form(&list, &model, ROWS_FULL, LJ_GENERAL, rows, block, states);
-}
-
-static void add_pass(const PairList *list, const View *view, RowClass which, const Rows *rows, int pass) {
-    RowState states[BLOCK_ROWS];
-    memset(states, 0, sizeof states);
-    for (size_t block = pass; block * BLOCK_ROWS < rows->row_count; block += rows->passes) {
-        const Row *row = rows->rows + block * BLOCK_ROWS;
-        size_t left = rows->row_count - block * BLOCK_ROWS, count = left < BLOCK_ROWS ? left : BLOCK_ROWS;
-        for (size_t n = 0; n < count; n++) {
-            RowState *state = &states[n];
-            state->sum[0] = state->sum[1] = state->sum[2] = (Words){0};
-            state->strongest2 = splat(0.0f);
-            state->atom = row_atom(&view->pairs, view->site[row[n].atom]);
-        }
-        add_any_block(list, &view->pairs, which, rows, block, states);
-        for (size_t n = 0; n < count; n++) {
-            RowState *state = &states[n];
-            if (lanes_below(state->strongest2, splat(WEAK2)) != EVERY_LANE)
-                mend_strong_pairs(list, view, rows->windows, row[n], state);
-            Quad sum = sum_lanes(state->sum[0], state->sum[1], state->sum[2]) -
-                       (uint32_t)row[n].windows * LANES * ROUNDER_BITS;
-            add_force(view, row[n].atom, (Quanta){(int32_t)sum[0], (int32_t)sum[1], (int32_t)sum[2]});
+void PER_ISA(add_partial_forces)(const PairList *list, const View *view, Zone zone) {
+    Work work = {*list, view->pairs, {0}, view->site, weak_force2(list)};
+    for (AtomClass which = ATOMS_FULL; which < ATOM_CLASSES; which++) {
+        const Bundles *all = &list->bundles[zone][which];
+        for (size_t first = 0; first < all->count; first += BLOCK) {
+            uint16_t weak[BLOCK];
+            size_t count = all->count - first < BLOCK ? all->count - first : BLOCK;
+            work.bundles = (Bundles){all->heads + first, all->partners + first * LANES, count, count};
+            if (add_block(&work, which, weak) != EVERY_LANE)
+                add_strong_pairs(&work, view, weak);
         }
     }
 }
 
-/* The atoms in the windows get the opposite of what was added up for them. */
-static void empty_partial_sums(const PairList *list, const View *view, const uint32_t *covers, Range atoms) {
-    for (int axis = 0; axis < 3; axis++) {
-        uint32_t *partial = list->partial + axis * list->stride;
-        int64_t *force = force_entry(view, axis, 0);
-        for (int j = atoms.first; j < atoms.first + atoms.count; j++)
-            shared_add(&force[j], (int32_t)(covers[j] * ROUNDER_BITS - partial[j]));
-        memset(partial + atoms.first, 0, (atoms.count + LANES) * sizeof *partial);
+/* The sums are of the forces that an atom exerts, so it gets their opposite. */
+void PER_ISA(empty_partial_forces)(const PairList *list, const View *view) {
+    uint32_t *sum = (uint32_t *)list->partial;
+    int64_t *force[3] = {force_entry(view, 0, 0), force_entry(view, 1, 0), force_entry(view, 2, 0)};
+    size_t atoms = view->home + view->halo;
+    INDEPENDENT
+    for (size_t i = 0; i < atoms; i++) {
+        UNROLL
+        for (int axis = 0; axis < 3; axis++)
+            shared_add(&force[axis][i], (int32_t)(sum[4 * i + 3] - sum[4 * i + axis]));
     }
-}
-
-void PER_ISA(add_pair_forces)(const PairList *list, const View *view, Zone zone) {
-    for (RowClass which = ROWS_FULL; which < ROW_CLASSES; which++) {
-        const Rows *rows = &list->rows[zone][which];
-        for (int pass = 0; pass < rows->passes; pass++) {
-            add_pass(list, view, which, rows, pass);
-            empty_partial_sums(list, view, rows->covers + pass * list->stride, zone_atoms(view, zone));
-        }
-    }
+    memset(sum, 0, atoms * sizeof(Quad));
 }

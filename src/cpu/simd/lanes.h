@@ -129,38 +129,40 @@ INLINE Floats look_up(const float *table, int count, Words index) {
 #endif
 }
 
-/* Of two numbers that are not negative. NaN counts as the greatest. */
-INLINE Floats greater_lanes(Floats a, Floats b) {
-#if LANES == 16
-    return (Floats)_mm512_max_epu32((__m512i)a, (__m512i)b);
-#elif LANES == 8
-    return (Floats)_mm256_max_epu32((__m256i)a, (__m256i)b);
-#else
-    Words first = (Words)((Words)a > (Words)b);
-    return (Floats)(((Words)a & first) | ((Words)b & ~first));
+INLINE Ints lane_numbers(void) {
+    static const uint32_t NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (Ints) * (const LooseWords *)NUMBERS;
+}
+
+#if LANES == 8
+/* For each set of lanes, their numbers in order, four bits to each. */
+#define PLACED(set, lane) (((set) >> (lane)&1U) * (lane) << 4 * __builtin_popcount((set) % (1 << (lane))))
+#define SETS_1(n) \
+    PLACED(n, 1) | PLACED(n, 2) | PLACED(n, 3) | PLACED(n, 4) | PLACED(n, 5) | PLACED(n, 6) | PLACED(n, 7)
+#define SETS_4(n) SETS_1(n), SETS_1((n) + 1), SETS_1((n) + 2), SETS_1((n) + 3)
+#define SETS_16(n) SETS_4(n), SETS_4((n) + 4), SETS_4((n) + 8), SETS_4((n) + 12)
+#define SETS_64(n) SETS_16(n), SETS_16((n) + 16), SETS_16((n) + 32), SETS_16((n) + 48)
+static const uint32_t LANES_OF_SET[256] = {SETS_64(0), SETS_64(64), SETS_64(128), SETS_64(192)};
 #endif
-}
 
-typedef uint32_t Quad __attribute__((vector_size(16)));
-
-INLINE Quad fold_to_quad(Words words) {
-    union {
-        Words whole;
-        Quad part[LANES / 4];
-    } split = {words};
-    Quad sum = split.part[0];
+/* Stores the chosen lanes side by side, and returns their number. It may write as far as a whole vector. */
+INLINE int store_lanes(uint32_t *to, Words words, uint32_t chosen) {
+#if LANES == 16
+    *(LooseWords *)to = (Words)_mm512_mask_compress_epi32((__m512i)words, (__mmask16)chosen, (__m512i)words);
+    return __builtin_popcount(chosen);
+#elif LANES == 8
+    Words order = ((Words){0} + LANES_OF_SET[chosen]) >> (Words)(4 * lane_numbers());
+    *(LooseWords *)to = (Words)_mm256_permutevar8x32_epi32((__m256i)words, (__m256i)order);
+    return __builtin_popcount(chosen);
+#else
+    int count = 0;
     UNROLL
-    for (int n = 1; n < LANES / 4; n++)
-        sum += split.part[n];
-    return sum;
-}
-
-/* The sums over the lanes of x, of y and of z, in the first three places. */
-INLINE Quad sum_lanes(Words x, Words y, Words z) {
-    Quad a = fold_to_quad(x), b = fold_to_quad(y), c = fold_to_quad(z);
-    Quad ab = __builtin_shufflevector(a, b, 0, 4, 1, 5) + __builtin_shufflevector(a, b, 2, 6, 3, 7);
-    c += __builtin_shufflevector(c, c, 1, 0, 3, 2);
-    return __builtin_shufflevector(ab, c, 0, 1, 4, 5) + __builtin_shufflevector(ab, c, 2, 3, 6, 7);
+    for (int lane = 0; lane < LANES; lane++) {
+        to[count] = words[lane];
+        count += (int)(chosen >> lane & 1);
+    }
+    return count;
+#endif
 }
 
 #endif

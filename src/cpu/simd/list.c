@@ -1,264 +1,240 @@
-/* Builds the pair list of list.h. The sphere around an atom cuts a chord from each nearby column; the cells
- * under that chord are one run of atoms, or two across the boundary, and these are tested a vector at a time.
- */
+/* Builds the pair list of list.h, for a cluster of atoms that follow each other in a column at a time. The
+ * atoms near the cluster are first copied side by side. Each of its atoms then tests them all, in a loop
+ * whose length the processor soon learns. */
 #include "cpu/simd/list.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "kernels/shared.h"
+#include "cpu/simd/columns.h"
 
-enum { RUN_BITS = 64 };
+enum { CLUSTER = 16 };
 
-/* The columns near one column, and the chords that one of its atoms cuts from them. */
+/* Parts of the list's scratch memory. */
 typedef struct {
-    int count;
-    int *cell;           /* the first of each */
-    uint32_t *middle[2]; /* in y and z */
-    int *low, *high;     /* cells from low up to high, which may lie a period out of range */
-} Columns;
+    uint32_t *anchors[4];    /* of all atoms, word by word */
+    uint32_t *candidates[4]; /* likewise, of those near a cluster */
+    uint32_t *offsets;       /* of the candidates */
+    int32_t *pairs_change;   /* from each atom to the next, of a bound on the pairs that it is in */
+} Search;
 
-/* Makes an array hold `wanted` entries or more. */
-static void *grown(void *array, size_t *capacity, size_t wanted, size_t size) {
-    if (wanted <= *capacity)
-        return array;
-    *capacity = wanted + wanted / 4;
-    return reallocate(array, *capacity, size);
+INLINE Quads load_words(uint32_t *const words[4], int first) {
+    Quads quads;
+    UNROLL
+    for (int n = 0; n < 4; n++)
+        quads.word[n] = *(const LooseWords *)(words[n] + first);
+    return quads;
 }
 
-/* Of two different places on a ring of `count`, exactly one is ahead of the other. */
-static bool is_ahead(int place, int of, int count) {
-    int twice = 2 * wrap_index(place - of, count);
-    return twice == count ? place > of : twice < count;
+INLINE uint32_t first_lanes(int count) {
+    return EVERY_LANE >> (LANES - lesser(count, LANES));
 }
 
-/* Each column within reach of column (y, z) that holds atoms of the zone, once. Among home atoms a pair of
- * columns is searched from one side only, and a column's own comes first. */
-static void find_columns(const View *view, Zone zone, int y, int z, Columns *near) {
-    const CellGrid *cells = &view->cells;
-    int first[2], span[2], own[2] = {y, z};
-    for (int n = 0; n < 2; n++) {
-        int count = cells->count[n + 1];
-        int reach =
-            (int)fmin(ceil(cells->radius * (double)count / (view->pairs.unit[n + 1] * 0x1p32)), count);
-        first[n] = own[n] - reach + count;
-        span[n] = lesser(2 * reach + 1, count);
-    }
-    near->count = zone == ZONE_HOME;
-    for (int b = 0; b < span[1]; b++) {
-        int at[2] = {0, (first[1] + b) % cells->count[2]}, layer = window_layer(cells, at[1]);
-        for (int a = 0; a < span[0] && layer < cells->layers; a++) {
-            at[0] = (first[0] + a) % cells->count[1];
-            int cell = column_cell(cells, at[0], layer);
-            bool ahead =
-                at[1] == z ? is_ahead(at[0], y, cells->count[1]) : is_ahead(at[1], z, cells->count[2]);
-            if ((zone == ZONE_HOME && !ahead) ||
-                cells->start[zone][cell] == cells->start[zone][cell + cells->count[0]])
-                continue;
-            int place = zone == ZONE_HOME && at[0] == y && at[1] == z ? 0 : near->count++;
-            near->cell[place] = cell;
-            for (int n = 0; n < 2; n++)
-                near->middle[n][place] = (uint32_t)((at[n] + 0.5) * 0x1p32 / cells->count[n + 1]);
-        }
-    }
+INLINE void note_pairs(const Search *search, int first, int end, int pairs) {
+    search->pairs_change[first] += pairs;
+    search->pairs_change[end] -= pairs;
 }
 
-/* Rounding must not shorten a chord, so every length here errs by this much of the box on the safe side. */
-#define SLACK 0x1p-21f
-
-INLINE void cut_chords(const View *view, Site site, const Columns *near) {
-    const int *count = view->cells.count;
-    const float *unit = view->pairs.unit;
-    float radius2 = view->cells.radius * view->cells.radius, cells = (float)count[0];
-    float x = (float)site.at[0] * 0x1p-32f + 1.0f, per_length = 0x1p-32f / unit[0];
-    for (int n = 0; n < near->count; n += LANES) {
-        Floats half2 = all_lanes(radius2);
+/* Adds to the `count` candidates those of the atoms from `first` up to `end` that are near the bounds. */
+INLINE int add_candidates(const View *view, const Search *search, const Bounds *bounds, int first, int end,
+                          int count) {
+    Floats radius2 = all_lanes(view->cells.radius * view->cells.radius);
+    note_pairs(search, first, greater(first, end), CLUSTER);
+    for (; first < end; first += LANES) {
+        Quads atoms = load_words(search->anchors, first);
+        Floats gap2 = all_lanes(0.0f);
         UNROLL
-        for (int axis = 1; axis < 3; axis++) {
-            Floats gap = to_floats(*(const LooseWords *)(near->middle[axis - 1] + n) - site.at[axis]);
-            gap = magnitude(gap) - (0.5f / (float)count[axis] + SLACK) * 0x1p32f;
-            gap = (Floats)((Ints)gap & (gap > 0.0f)) * unit[axis];
-            half2 -= gap * gap;
+        for (int axis = 0; axis < 3; axis++) {
+            Floats gap = gap_to(view, bounds, axis, atoms.word[axis], 0.0f);
+            gap2 = fused_lanes(gap, gap, gap2);
         }
-        Ints cut = half2 > 0.0f;
-        Floats half = root_lanes((Floats)((Ints)half2 & cut)) * per_length + SLACK;
-        Ints whole = half > 0.5f;
-        half = (Floats)((Ints)half & ~whole);
-        Ints low = __builtin_convertvector((x - half) * cells, Ints) - count[0];
-        Ints high = __builtin_convertvector((x + half) * cells, Ints) - count[0] + 1;
-        whole |= high - low >= count[0];
-        *(LooseWords *)(near->low + n) = (Words)(low & ~whole & cut);
-        *(LooseWords *)(near->high + n) = (Words)(((high & ~whole) | (count[0] & whole)) & cut);
+        uint32_t near = lanes_below(gap2, radius2) & first_lanes(end - first);
+        UNROLL
+        for (int n = 0; n < 4; n++)
+            store_lanes(search->candidates[n] + count, atoms.word[n], near);
+        count += store_lanes(search->offsets + count,
+                             (Words)(first + lane_numbers()) * (uint32_t)sizeof(Site), near);
     }
+    return count;
 }
 
-/* Turns off the bits, among `doubtful`, of pairs that are excluded or another rank's. Bit 0 is atom `first`.
- */
-static uint64_t drop_unwanted(const View *view, int i, int first, uint64_t found, uint64_t doubtful) {
-    int kind = view->fine[i].tag;
-    for (; doubtful; doubtful &= doubtful - 1) {
-        int bit = __builtin_ctzll(doubtful), j = first + bit;
-        bool unwanted = !owns_pair(view, i, j) ||
-                        (view->has_exclusions && is_excluded(view, kind, &view->digests[kind],
-                                                             view->anchor[j].tag - view->anchor[i].tag));
-        found ^= (uint64_t)unwanted << bit;
-    }
-    return found;
-}
-
-/* Writes a window over the lowest of the bits, but keeps it only if there was one: no branch to mispredict.
- */
-INLINE Window *take_window(Window *next, int first, uint64_t *found) {
-    int skip = __builtin_ctzll(*found | (uint64_t)1 << 63);
-    uint64_t lanes = *found >> skip & EVERY_LANE;
-    *next = (Window){first + skip, (uint16_t)lanes, 0};
-    *found ^= lanes << skip;
-    return next + (lanes != 0);
-}
-
-/* Lists atom i's neighbours among the atoms from `first` up to `end`. */
-INLINE Window *search_run(const View *view, const PairList *list, bool exclusions, int i, Sites atom,
-                          float farthest, int first, int end, Window *next) {
-    Floats radius2 = all_lanes(view->cells.radius * view->cells.radius), d[3];
-    for (; first < end; first += RUN_BITS) {
-        int length = lesser(end - first, RUN_BITS), n = 0;
-        uint64_t found = 0, doubtful = first < view->home ? 0 : UINT64_MAX;
-        do {
-            UNROLL
-            for (int twice = 0; twice < 2; twice++, n += LANES) {
-                Sites others = load_sites(list, first + n);
-                found |= (uint64_t)lanes_below(
-                             separations(atom, others, view->pairs.unit, all_lanes(0.0f), d), radius2)
-                         << n;
-                if (exclusions) {
-                    Floats apart = magnitude(to_floats(others.tag - atom.tag));
-                    doubtful |= (uint64_t)lanes_below(apart, all_lanes(farthest)) << n;
-                }
-            }
-        } while (n < length);
-        found &= UINT64_MAX >> (RUN_BITS - length);
-        if (found & doubtful)
-            found = drop_unwanted(view, i, first, found, found & doubtful);
-        next = take_window(next, first, &found);
-        do
-            next = take_window(next, first, &found);
-        while (found);
-    }
-    return next;
-}
-
-INLINE void search_atom(const View *view, const PairList *list, Zone zone, bool exclusions, int i,
-                        const Columns *near, Rows *out) {
-    int cells = view->cells.count[0], base = zone == ZONE_HALO ? view->home : 0;
-    Sites atom = repeat_site(&view->anchor[i]);
-    /* Above the farthest excluded id, even after rounding. */
-    float farthest =
-        exclusions ? ((float)view->digests[view->fine[i].tag].farthest_exclusion + 0.5f) * 1.0001f : 0.0f;
-    Window *next = out->windows + out->window_count;
+/* Returns their number. The cluster's own atoms come last, in falling order, so that each of them can stop
+ * short of itself. */
+INLINE int find_candidates(const View *view, const Search *search, Zone zone, Range cluster,
+                           const Columns *near) {
+    int cells = view->cells.count[0], base = zone == ZONE_HALO ? view->home : 0, count = 0;
+    int end = cluster.first + cluster.count;
+    Bounds bounds = bounds_of(view->anchor + cluster.first, cluster.count);
+    cut_chords(view, &bounds, near);
     for (int n = 0; n < near->count; n++) {
         const int *start = view->cells.start[zone] + near->cell[n];
-        int low = near->low[n], high = near->high[n], least = zone == ZONE_HOME && n == 0 ? i + 1 : 0;
+        int low = near->low[n], high = near->high[n], least = zone == ZONE_HOME && n == 0 ? end : 0;
         if (low < 0 || high > cells) {
             int from = low < 0 ? low + cells : low;
-            next = search_run(view, list, exclusions, i, atom, farthest, greater(base + start[from], least),
-                              base + start[cells], next);
+            count = add_candidates(view, search, &bounds, greater(base + start[from], least),
+                                   base + start[cells], count);
             high = low < 0 ? high : high - cells;
             low = 0;
         }
-        next = search_run(view, list, exclusions, i, atom, farthest, greater(base + start[low], least),
-                          base + start[high], next);
+        count = add_candidates(view, search, &bounds, greater(base + start[low], least), base + start[high],
+                               count);
     }
-    for (size_t end = (size_t)(next - out->windows); out->window_count < end;) {
-        int windows = lesser((int)(end - out->window_count), LONGEST_ROW);
-        out->rows = grown(out->rows, &out->row_capacity, out->row_count + 1, sizeof(Row));
-        for (int n = 0; n < windows; n++)
-            out->windows[out->window_count + n].row = (uint16_t)(out->row_count % BLOCK_ROWS);
-        out->rows[out->row_count++] = (Row){i, windows, out->window_count};
-        out->window_count += windows;
+    if (zone == ZONE_HALO)
+        return count;
+    note_pairs(search, cluster.first, end, CLUSTER);
+    for (int i = end - 1; i > cluster.first; i--, count++) {
+        UNROLL
+        for (int n = 0; n < 4; n++)
+            search->candidates[n][count] = search->anchors[n][i];
+        search->offsets[count] = i * sizeof(Site);
     }
+    return count;
 }
 
-static void search_column(const View *shared, PairList *pairs, Zone zone, int from, int to,
-                          const Columns *columns) {
-    const View view = *shared;
-    const PairList list = *pairs;
-    const Columns near = *columns;
-    size_t most_windows = WINDOWS_AHEAD;
-    for (int n = 0; n < near.count; n++) {
-        const int *start = view.cells.start[zone] + near.cell[n];
-        most_windows += (start[view.cells.count[0]] - start[0]) / LANES + 2;
+/* The lanes, among `doubtful`, of pairs that are excluded or another rank's. */
+INLINE uint32_t unwanted_lanes(const View *view, int i, const uint32_t *offsets, uint32_t doubtful) {
+    int kind = view->fine[i].tag;
+    uint32_t lanes = 0;
+    for (; doubtful; doubtful &= doubtful - 1) {
+        int lane = __builtin_ctz(doubtful), j = atom_at(offsets[lane]);
+        bool unwanted = !owns_pair(view, i, j) ||
+                        (view->has_exclusions && is_excluded(view, kind, &view->digests[kind],
+                                                             view->anchor[j].tag - view->anchor[i].tag));
+        lanes |= (uint32_t)unwanted << lane;
     }
-    for (int i = from; i < to; i++) {
-        Rows *out = &pairs->rows[zone][list.row_class[view.site[i].tag & view.pairs.type_mask]];
-        out->windows =
-            grown(out->windows, &out->window_capacity, out->window_count + most_windows, sizeof(Window));
-        cut_chords(&view, view.anchor[i], &near);
-        if (view.has_exclusions)
-            search_atom(&view, &list, zone, true, i, &near, out);
-        else
-            search_atom(&view, &list, zone, false, i, &near, out);
-    }
+    return lanes;
 }
 
-/* Fills `covers`, and returns the greatest. */
-static uint32_t count_covers(Rows *rows, size_t stride) {
-    size_t entries = rows->passes * stride;
-    uint32_t *covers = rows->covers = grown(rows->covers, &rows->cover_capacity, entries, sizeof *covers);
-    memset(covers, 0, entries * sizeof *covers);
-    for (size_t block = 0; block * BLOCK_ROWS < rows->row_count; block++) {
-        uint32_t *ends = covers + block % rows->passes * stride + LANES;
-        const Window *end = block_end(rows, block);
-        for (const Window *window = block_start(rows, block); window < end; window++)
-            ends[window->first]++;
+/* Writes atom i's partners among the first `count` candidates, and returns their number. Unless `choosy`, all
+ * that are near enough are partners. */
+INLINE int find_partners(const View *view, const Search *search, Zone zone, bool choosy, int i, int count,
+                         uint32_t *partners) {
+    const Site site = view->anchor[i];
+    Floats radius2 = all_lanes(view->cells.radius * view->cells.radius), d[3];
+    /* Above the farthest excluded id, even after rounding. */
+    float farthest = zone == ZONE_HALO
+                         ? INFINITY
+                         : ((float)view->digests[view->fine[i].tag].farthest_exclusion + 0.5f) * 1.0001f;
+    size_t found = 0;
+    for (int n = 0; n < count; n += LANES) {
+        Quads others = load_words(search->candidates, n);
+        uint32_t near =
+            lanes_below(separations(&site, others, view->pairs.unit, all_lanes(0.0f), d), radius2) &
+            first_lanes(count - n);
+        if (choosy) {
+            Floats apart = magnitude(to_floats(others.word[3] - (uint32_t)site.tag));
+            uint32_t doubtful = near & lanes_below(apart, all_lanes(farthest));
+            if (__builtin_expect(doubtful != 0, 0))
+                near ^= unwanted_lanes(view, i, search->offsets + n, doubtful);
+        }
+        found += store_lanes(partners + found, *(const LooseWords *)(search->offsets + n), near);
     }
-    uint32_t open = 0, most = 0;
-    for (size_t n = 0; n + LANES < entries; n++) {
-        open += covers[n + LANES] - covers[n];
-        covers[n] = open;
-        most = open > most ? open : most;
-    }
-    return most;
+    return (int)found;
 }
 
-static void finish_rows(Rows *rows, size_t stride) {
-    rows->passes = rows->row_count > 0;
-    if (!rows->passes)
+static void make_room(Bundles *bundles, size_t more) {
+    size_t wanted = bundles->count + more;
+    if (wanted <= bundles->capacity)
         return;
-    memset(rows->windows + rows->window_count, 0, WINDOWS_AHEAD * sizeof(Window));
-    for (uint32_t most; (most = count_covers(rows, stride)) > MOST_TERMS;)
-        rows->passes = (int)((int64_t)rows->passes * most / MOST_TERMS) + 1;
+    bundles->capacity = wanted + wanted / 4;
+    bundles->heads = reallocate(bundles->heads, bundles->capacity, sizeof(Head));
+    bundles->partners = reallocate(bundles->partners, bundles->capacity, sizeof(Words));
 }
 
-static void search_zone(PairList *list, const View *view, Zone zone, Columns *near) {
-    const CellGrid *cells = &view->cells;
-    for (int column = 0; column < cells->count[1] * cells->layers; column++) {
+/* Padding names different atoms, because additions to the same one would wait for each other. */
+INLINE Words padding_for(const View *view) {
+    return (Words)(lane_numbers() & (lane_numbers() < view->home)) * (uint32_t)sizeof(Site);
+}
+
+enum { HEADS_AT_ONCE = 4 }; /* written whether needed or not, which spares short rows a branch */
+
+INLINE void search_cluster(const View *view, const Search *search, PairList *list, Zone zone, Range cluster,
+                           const Columns *near) {
+    int count = find_candidates(view, search, zone, cluster, near);
+    for (int i = cluster.first; count > 0 && i < cluster.first + cluster.count;
+         i++, count -= zone == ZONE_HOME) {
+        Bundles *out = &list->bundles[zone][list->atom_class[view->site[i].tag & view->pairs.type_mask]];
+        make_room(out, count / LANES + HEADS_AT_ONCE + 1);
+        uint32_t *partners = out->partners + out->count * LANES;
+        int found = view->has_exclusions || zone == ZONE_HALO
+                        ? find_partners(view, search, zone, true, i, count, partners)
+                        : find_partners(view, search, zone, false, i, count, partners);
+        *(LooseWords *)(partners + found) = padding_for(view);
+        note_pairs(search, i, i + 1, found);
+        Head *head = out->heads + out->count;
+        out->count += (found + LANES - 1) / LANES;
+        do {
+            UNROLL
+            for (int n = 0; n < HEADS_AT_ONCE; n++, found -= LANES)
+                *head++ = (Head){i * sizeof(Site), found};
+        } while (found > 0);
+    }
+}
+
+/* The copies tell the compiler that no store reaches the constants. */
+static void search_zone(const View *shared, const Search *parts, PairList *list, Zone zone) {
+    const View view = *shared;
+    const Search search = *parts;
+    const CellGrid *cells = &view.cells;
+    int columns = cells->count[1] * cells->layers;
+    size_t room = (size_t)columns + LANES;
+    int *memory = allocate(5 * room, sizeof *memory);
+    Columns near = {0,
+                    memory,
+                    {(uint32_t *)memory + room, (uint32_t *)memory + 2 * room},
+                    memory + 3 * room,
+                    memory + 4 * room};
+    for (int column = 0; column < columns; column++) {
         const int *start = cells->start[ZONE_HOME] + column * cells->count[0];
-        if (start[0] == start[cells->count[0]])
+        int first = start[0], end = start[cells->count[0]];
+        if (first == end)
             continue;
         int z = (cells->first_layer + column / cells->count[1]) % cells->count[2];
-        find_columns(view, zone, column % cells->count[1], z, near);
-        if (near->count)
-            search_column(view, list, zone, start[0], start[cells->count[0]], near);
+        find_columns(shared, zone, column % cells->count[1], z, &near);
+        for (; near.count && first < end; first += CLUSTER)
+            search_cluster(&view, &search, list, zone, (Range){first, lesser(CLUSTER, end - first)}, &near);
     }
+    free(memory);
 }
 
-/* The list's words must be those of the anchors. */
-void PER_ISA(build_list)(PairList *list, const View *view) {
-    size_t room = (size_t)view->cells.count[1] * view->cells.layers + LANES;
-    int *scratch = allocate(5 * room, sizeof *scratch);
-    Columns near = {0,
-                    scratch,
-                    {(uint32_t *)scratch + room, (uint32_t *)scratch + 2 * room},
-                    scratch + 3 * room,
-                    scratch + 4 * room};
-    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
-        Rows *rows = list->rows[zone];
-        for (int n = 0; n < ROW_CLASSES; n++)
-            rows[n].window_count = rows[n].row_count = 0;
-        if (view->home && (zone == ZONE_HOME || view->halo))
-            search_zone(list, view, zone, &near);
-        for (int n = 0; n < ROW_CLASSES; n++)
-            finish_rows(&rows[n], list->stride);
+static Search open_search(const PairList *list, const View *view) {
+    Search search = {.offsets = list->scratch + 8 * list->stride,
+                     .pairs_change = (int32_t *)list->scratch + 9 * list->stride};
+    for (int n = 0; n < 4; n++) {
+        search.anchors[n] = list->scratch + n * list->stride;
+        search.candidates[n] = list->scratch + (4 + n) * list->stride;
     }
-    free(scratch);
+    const Site *anchor = view->anchor;
+    size_t atoms = view->home + view->halo;
+    INDEPENDENT
+    for (size_t i = 0; i < atoms; i++) {
+        UNROLL
+        for (int axis = 0; axis < 3; axis++)
+            search.anchors[axis][i] = anchor[i].at[axis];
+        search.anchors[3][i] = (uint32_t)anchor[i].tag;
+    }
+    memset(search.pairs_change, 0, (atoms + 1) * sizeof *search.pairs_change);
+    return search;
+}
+
+void PER_ISA(build_list)(PairList *list, const View *view) {
+    Search search = open_search(list, view);
+    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
+        Bundles *bundles = list->bundles[zone];
+        for (int n = 0; n < ATOM_CLASSES; n++)
+            bundles[n].count = 0;
+        if (view->home && (zone == ZONE_HOME || view->halo))
+            search_zone(view, &search, list, zone);
+        for (int n = 0; n < ATOM_CLASSES; n++) {
+            make_room(&bundles[n], BUNDLES_AHEAD);
+            memset(bundles[n].heads + bundles[n].count, 0, BUNDLES_AHEAD * sizeof(Head));
+            memset(bundles[n].partners + bundles[n].count * LANES, 0, BUNDLES_AHEAD * sizeof(Words));
+        }
+    }
+    int most = 0;
+    for (int i = 0, pairs = 0; i < view->home + view->halo; i++) {
+        pairs += search.pairs_change[i];
+        most = greater(most, pairs);
+    }
+    list->most_pairs = most;
 }

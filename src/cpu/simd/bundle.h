@@ -1,0 +1,57 @@
+/* The formulas of physics/pair.h, for a whole bundle at once. */
+#ifndef SLABMD_CPU_SIMD_BUNDLE_H
+#define SLABMD_CPU_SIMD_BUNDLE_H
+
+#include "cpu/simd/list.h"
+
+#define REAL_IS_VECTOR
+typedef Floats Real;
+#define splat all_lanes
+#define mul_add fused_lanes
+#define inverse inverse_lanes
+#define inverse_root inverse_root_lanes
+
+INLINE Real where_below(Real a, Real b, Real value) {
+    return (Real)((Ints)value & (a < b));
+}
+
+#include "physics/pair.h"
+
+typedef struct {
+    Floats d[3], r2; /* padding lies beyond the cutoff */
+    Words tags;
+    int32_t own_tag;
+} Pairs;
+
+INLINE Pairs load_pairs(const Site *sites, const PairModel *model, const Bundles *bundles, size_t n) {
+    const Head *head = &bundles->heads[n];
+    const Site *site = (const Site *)quad_at(sites, head->atom);
+    Quads others = gather_quads(sites, bundles->partners + n * LANES);
+    Floats padding = (Floats)((Ints)splat(model->cutoff2) & (lane_numbers() >= head->partners));
+    Pairs pairs = {.tags = others.word[3], .own_tag = site->tag};
+    pairs.r2 = separations(site, others, model->unit, padding, pairs.d);
+    return pairs;
+}
+
+INLINE PairTerms bundle_terms(const PairList *list, const PairModel *model, LjForm form, const Pairs *pairs) {
+    Words types = pairs->tags & (uint32_t)model->type_mask;
+    int row = type_pair(model, pairs->own_tag, 0);
+    PairTerms terms = {splat(model->only_pair.repulsion), splat(model->only_pair.attraction),
+                       splat(model->cutoff2), charge_pair(model, pairs->own_tag, 1) * to_floats(pairs->tags)};
+    if (form != LJ_ONE_TYPE) {
+        terms.repulsion = look_up(list->repulsion + row, model->type_count, types);
+        terms.attraction = look_up(list->attraction + row, model->type_count, types);
+    }
+    if (form == LJ_GENERAL)
+        terms.lj_cutoff2 = look_up(list->lj_cutoff2 + row, model->type_count, types);
+    return terms;
+}
+
+/* For loops that are not compiled for each form. It gives the same bits as those that are. */
+INLINE Floats any_strength(const PairModel *model, PairTerms terms, Floats r2) {
+    return model->screening_terms == NO_COULOMB
+               ? pair_strength(model, model->lj_form, NO_COULOMB, terms, r2)
+               : pair_strength(model, model->lj_form, LONG_SCREENING, terms, r2);
+}
+
+#endif
