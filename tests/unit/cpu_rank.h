@@ -38,6 +38,8 @@ typedef struct {
 /* A reaction field, or Ewald screening so mild that its Taylor series serves as the polynomial. */
 static inline void add_coulomb(PairModel *model, double cutoff) {
     model->charge_product = 0x1p-68f;
+    for (int type = 1; type < model->type_count; type += 3)
+        model->types_without_lj |= (uint64_t)1 << type;
     if (model->screening_terms == CONSTANT_SCREENING) {
         model->screening[0] = (float)pow(cutoff, -3);
         model->field_shift = (float)(1.5 / cutoff);

@@ -8,6 +8,7 @@
 
 #include "cpu_rank.h"
 #include "kernels/mesh.h"
+#include "kernels/move.h"
 
 enum { ENERGIES = SUM_VIRIAL - SUM_LJ + 1 };
 
@@ -241,6 +242,64 @@ static void spread_and_gather_match_point_by_point(void **state) {
     free_sample(sample);
 }
 
+enum { MOVED_ATOMS = 150, FAST_ATOM = 70 };
+
+static View open_moving_rank(const Backend *backend, const Sample *sample, const Friction *friction) {
+    View view = open_rank(backend, sample, LAYOUTS[0], 0);
+    view.dynamics = (Dynamics){.dt = 0.01, .half_kick = 0x1p-24f, .friction = friction, .seed = 5};
+    for (int axis = 0; axis < 3; axis++) {
+        view.dynamics.steps_per_length[axis] = ldexp(1, FRACTION_BITS) / sample->recipe.box[axis];
+        for (int i = 0; i < view.home; i++) {
+            RandomBits bits = random_bits(9, RANDOM_GENERATOR, i, axis);
+            view.motion[i].velocity[axis] = random_uniform(bits.word[0]) - 0.5f;
+            view.motion[i].inverse_mass = random_uniform(bits.word[1]);
+            *force_entry(&view, axis, i) = (int32_t)bits.word[2] / 256;
+        }
+    }
+    view.motion[FAST_ATOM].velocity[1] = 1000.0f;
+    return view;
+}
+
+static void check_move(const Sample *sample, CpuIsa isa, const Friction *friction, int flags) {
+    const Backend *backend = cpu_backend(isa);
+    View view = open_moving_rank(backend, sample, friction),
+         plain = open_moving_rank(backend, sample, friction);
+    MoveArguments move = {flags, 12};
+    backend->launch(KERNEL_move_atoms, &view, &move, view.home);
+    for (int i = 0; i < plain.home; i++) {
+        move_atoms(&plain, &move, i);
+        for (int axis = 0; axis < 3; axis++) {
+            double speed = plain.motion[i].velocity[axis];
+            check_total(view.motion[i].velocity[axis], (Total){speed, fabs(speed) + 1}, TOLERANCE, isa);
+            int64_t apart = join_parts(view.site[i].at[axis], view.fine[i].at[axis]) -
+                            join_parts(plain.site[i].at[axis], plain.fine[i].at[axis]);
+            check_total((double)apart / view.dynamics.steps_per_length[axis], (Total){0, view.dynamics.dt},
+                        TOLERANCE, isa);
+        }
+    }
+    double moved2 = float_of_bits(plain.control->moved2);
+    check_total(float_of_bits(view.control->moved2), (Total){moved2, moved2}, 10 * TOLERANCE, isa);
+    assert_memory_equal(view.force, plain.force, sizeof(Quanta[MOVED_ATOMS]));
+    assert_int_equal(view.control->fault[FAULT_TOO_FAST],
+                     flags & MOVE_START ? fault_key(FAST_ATOM, FAST_ATOM) : 0);
+    close_rank(backend, &view);
+    close_rank(backend, &plain);
+}
+
+static void batches_move_as_single_atoms_do(void **state) {
+    (void)state;
+    const Friction friction[] = {{0.9f, 0.4f}, {1.0f, 0.0f}, {0.1f, 1.0f}};
+    Sample *sample = make_sample(
+        (Recipe){MOVED_ATOMS, {6.0f, 7.0f, 8.0f}, 1.0f, 2.5f, LJ_TABLE, 3, NO_COULOMB, 0.5f, false});
+    for (CpuIsa isa = CPU_PORTABLE; isa <= cpu_best_isa(); isa++) {
+        for (int flags = MOVE_FINISH; flags <= (MOVE_FINISH | MOVE_START); flags++) {
+            check_move(sample, isa, NULL, flags);
+            check_move(sample, isa, friction, flags);
+        }
+    }
+    free_sample(sample);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_of_force_matches_all_pairs),
@@ -248,6 +307,7 @@ int main(void) {
         cmocka_unit_test(many_weak_forces_do_not_wrap),
         cmocka_unit_test(atoms_in_one_place_are_a_fault),
         cmocka_unit_test(spread_and_gather_match_point_by_point),
+        cmocka_unit_test(batches_move_as_single_atoms_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

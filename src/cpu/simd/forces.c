@@ -4,6 +4,7 @@
  * atom's sum gets those bits alone, and so says how much to take out of the other three. A pair too strong
  * for this is left out, and added afterwards in 64 bits. */
 #include "cpu/simd/bundle.h"
+#include "cpu/simd/singles.h"
 #include "kernels/shared.h"
 
 /* So many forces of less than one pair unit can be added in 32 bits. */
@@ -34,8 +35,7 @@ INLINE Floats bundle_strength(const PairList *list, const PairModel *model, Vari
     PairTerms terms = bundle_terms(list, model, variant.form, pairs);
     if (variant.atoms == ATOMS_FULL)
         return pair_strength(model, variant.form, variant.screening_terms, terms, pairs->r2);
-    Floats coulomb = coulomb_strength(model, variant.screening_terms, pairs->r2, inverse_root(pairs->r2));
-    return where_below(pairs->r2, splat(model->coulomb_cutoff2), terms.charges * coulomb);
+    return coulomb_only_strength(model, variant.screening_terms, terms.charges, pairs->r2);
 }
 
 /* What the loop needs, by value, so that the compiler knows that no store reaches it. */

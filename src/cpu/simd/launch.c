@@ -1,6 +1,7 @@
 /* A loop around each shared kernel. The kernel reads copies of the view and its arguments, which none of its
  * stores can reach, so the compiler keeps their fields in registers. */
 #include "cpu/cpu.h"
+#include "cpu/simd/move.h"
 #include "kernels/all.h"
 
 #define KERNEL_LOOP(name, Arguments)                                            \
@@ -18,7 +19,10 @@ KERNELS(KERNEL_LOOP)
 
 static void launch(Kernel kernel, const View *view, const void *arguments, int count) {
     static void (*const loops[KERNEL_COUNT])(const View *, const void *, int) = {KERNELS(KERNEL_ENTRY)};
-    loops[kernel](view, arguments, count);
+    if (kernel == KERNEL_move_atoms)
+        PER_ISA(move_all_atoms)(view, arguments, count);
+    else
+        loops[kernel](view, arguments, count);
 }
 
 void PER_ISA(install_launch)(Backend *backend) {

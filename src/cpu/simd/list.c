@@ -153,7 +153,8 @@ INLINE void search_cluster(const View *view, const Search *search, PairList *lis
     int count = find_candidates(view, search, zone, cluster, near);
     for (int i = cluster.first; count > 0 && i < cluster.first + cluster.count;
          i++, count -= zone == ZONE_HOME) {
-        Bundles *out = &list->bundles[zone][list->atom_class[view->site[i].tag & view->pairs.type_mask]];
+        Bundles *out =
+            &list->bundles[zone][feels_lj(&view->pairs, view->site[i].tag) ? ATOMS_FULL : ATOMS_CHARGE_ONLY];
         make_room(out, count / LANES + HEADS_AT_ONCE + 1);
         uint32_t *partners = out->partners + out->count * LANES;
         int found = view->has_exclusions || zone == ZONE_HALO

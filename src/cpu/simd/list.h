@@ -37,7 +37,6 @@ typedef struct {
 
     /* From the pair model. */
     float *repulsion, *attraction, *lj_cutoff2; /* [type][type], padded for look_up() */
-    AtomClass *atom_class;                      /* [type] */
 } PairList;
 
 enum { SEARCH_ARRAYS = 10 };
@@ -61,9 +60,5 @@ void PER_ISA(build_list)(PairList *list, const View *view);
 void PER_ISA(add_partial_forces)(const PairList *list, const View *view, Zone zone);
 void PER_ISA(empty_partial_forces)(const PairList *list, const View *view);
 void PER_ISA(measure_list)(const PairList *list, const View *view);
-
-/* In singles.c. */
-void PER_ISA(add_strong_pair)(const View *view, int i, int j, float strength);
-void PER_ISA(add_links)(const View *view);
 
 #endif

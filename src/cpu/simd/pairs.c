@@ -3,9 +3,11 @@
 
 #include "base/memory.h"
 #include "cpu/simd/list.h"
+#include "cpu/simd/singles.h"
 #include "kernels/shared.h"
 
 static PairList list;
+static OwnLinks own_links;
 
 static size_t reserve_pairs(const View *view, int longest_row) {
     (void)longest_row; /* the list grows as it is built */
@@ -30,22 +32,18 @@ static void copy_model(const PairModel *model) {
     list.repulsion = allocate(3 * room, sizeof(float));
     list.attraction = list.repulsion + room;
     list.lj_cutoff2 = list.attraction + room;
-    list.atom_class = allocate(model->type_count, sizeof *list.atom_class);
-    for (int type = 0; model->screening_terms != NO_COULOMB && type < model->type_count; type++)
-        list.atom_class[type] = ATOMS_CHARGE_ONLY;
     for (size_t n = 0; n < pairs; n++) {
         list.repulsion[n] = model->lj[n].repulsion;
         list.attraction[n] = model->lj[n].attraction;
         list.lj_cutoff2[n] = model->lj_cutoff2[n];
-        if (list.repulsion[n] != 0 || list.attraction[n] != 0)
-            list.atom_class[n / model->type_count] = ATOMS_FULL;
     }
 }
 
 static void list_pairs(const View *view) {
-    if (!list.atom_class)
+    if (!list.repulsion)
         copy_model(&view->pairs);
     PER_ISA(build_list)(&list, view);
+    PER_ISA(list_own_links)(&own_links, view);
 }
 
 /* The partial sums of both zones are emptied together, by the last call of a step. */
@@ -57,8 +55,7 @@ static void pair_forces(const View *view, Zone zone) {
     if (zone != (view->alone ? ZONE_HOME : ZONE_HALO))
         return;
     PER_ISA(empty_partial_forces)(&list, view);
-    if (view->has_links)
-        PER_ISA(add_links)(view);
+    PER_ISA(add_link_forces)(&own_links, view);
 }
 
 static void measure_pairs(const View *view) {
@@ -75,16 +72,18 @@ static void close_backend(void) {
     free(list.partial);
     free(list.scratch);
     free(list.repulsion);
-    free(list.atom_class);
+    free(own_links.links);
     memset(&list, 0, sizeof list);
+    memset(&own_links, 0, sizeof own_links);
     PER_ISA(close_mesh)();
 }
 
 void PER_ISA(install_pairs)(Backend *backend) {
-    backend->tuning = (Tuning){.column_width = 0.9f,
-                               .cell_atoms = 1.0f,
+    backend->tuning = (Tuning){.column_width = 1.5f,
+                               .cube_atoms = 16.0f,
+                               .cell_atoms = 2.0f,
                                .build_per_neighbour = 1.0f,
-                               .build_per_atom = 100.0f,
+                               .build_per_atom = 130.0f,
                                .build_per_rebuild = 10000.0f};
     backend->close = close_backend;
     backend->reserve_pairs = reserve_pairs;

@@ -1,5 +1,7 @@
 /* What is computed one pair at a time: links, and pairs too strong for 32 bits. */
-#include "cpu/simd/list.h"
+#include "cpu/simd/singles.h"
+
+#include "base/memory.h"
 #include "kernels/pairs.h"
 
 INLINE void add_opposite_forces(const View *view, int i, int j, Quanta force) {
@@ -16,14 +18,31 @@ void PER_ISA(add_strong_pair)(const View *view, int i, int j, float strength) {
     add_opposite_forces(view, i, j, strong_pair_force(view, i, j, strength, d));
 }
 
-void PER_ISA(add_links)(const View *shared) {
-    const View view = *shared;
-    for (int i = 0; i < view.home + view.halo; i++) {
-        Range range = view.link_range[i];
-        for (int n = range.first; n < range.first + range.count; n++) {
-            Link link = view.links[n];
-            if (link.partner > i)
-                add_opposite_forces(&view, i, link.partner, link_force(&view, i, view.site[i], link));
+void PER_ISA(list_own_links)(OwnLinks *own, const View *view) {
+    const ListCounts *counts = &view->control->counts;
+    own->count = 0;
+    if (!view->has_links || counts->overflowed)
+        return;
+    if (counts->links >= own->capacity) {
+        own->capacity = view->link_capacity + 1;
+        own->links = reallocate(own->links, own->capacity, sizeof *own->links);
+    }
+    OwnLink *next = own->links;
+    for (int i = 0, atoms = view->home + view->halo; i < atoms; i++) {
+        Range range = view->link_range[i];
+        for (const Link *link = view->links + range.first; range.count--; link++) {
+            *next = (OwnLink){i, *link};
+            next += link->partner > i;
         }
+    }
+    own->count = (int)(next - own->links);
+}
+
+void PER_ISA(add_link_forces)(const OwnLinks *own, const View *shared) {
+    const View view = *shared;
+    for (const OwnLink *next = own->links, *end = next + own->count; next < end; next++) {
+        OwnLink link = *next;
+        add_opposite_forces(&view, link.atom, link.link.partner,
+                            link_force(&view, link.atom, view.site[link.atom], link.link));
     }
 }
