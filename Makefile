@@ -176,7 +176,10 @@ with_first_line = $(shell grep -rlI --exclude='*.py' -E '^\#!.*($(1))' scripts .
 PYTHON_SCRIPTS = $(call with_first_line,python)
 SHELL_SCRIPTS  = $(call with_first_line,[/ ](ba)?sh)
 MPI_INCLUDES   = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
-TIDY           = clang-tidy --quiet $* -- $(HOST_FLAGS) $(MPI_INCLUDES)
+# The analyser's budget for each function. Clang's own, 225000, takes several times as long.
+TIDY_NODES    ?= 40000
+TIDY           = clang-tidy --quiet $* -- $(HOST_FLAGS) $(MPI_INCLUDES) -fno-caret-diagnostics \
+                 -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 
 lint: lint-format lint-scripts lint-cuda lint-c
 
@@ -201,7 +204,7 @@ TIDY_ISA ?= $(or $(filter avx2,$(ISAS)),portable)
 lint-cuda: $(if $(CUDA_ROOT),$(addprefix tidy/,$(CUDA_SOURCES)))
 
 tidy/%.cu: $(BUILD)/lint/texture_fetch_functions.h FORCE
-	$(if $(V),,@echo 'LINT $*.cu';) clang-tidy --quiet $*.cu -- -x cuda -std=c++17 -Isrc -DSLABMD_CUDA \
+	$(if $(V),,@echo 'LINT $*.cu';) clang-tidy --quiet $*.cu -- -x cuda -std=c++17 -Isrc -DSLABMD_CUDA -fno-caret-diagnostics \
 	    --cuda-host-only -nocudalib --cuda-path=$(CUDA_ROOT) -Wno-unknown-cuda-version \
 	    -isystem $(CUDA_ROOT)/include/cccl -isystem $(BUILD)/lint -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ \
 	    -Xclang -fcuda-allow-variadic-functions
