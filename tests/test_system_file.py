@@ -249,6 +249,9 @@ def test_mutated_files_are_read_or_refused_in_one_line(slabmd, count, tmp_path):
     systems = [samples.melt(), samples.water(samples.WATER_PME), samples.clusters()]
     sources = [system.write(tmp_path / f"source{n}.h5") for n, system in enumerate(systems)]
     sources.append(ROOT / "tests" / "data" / "version1-checkpoint.h5")
+    # HDF5 loses a few bytes of its own when it meets a wrong checksum.
+    (tmp_path / "leaks").write_text("leak:libhdf5\n")
+    env = {"LSAN_OPTIONS": "suppressions=leaks:print_suppressions=0"}
     contents, refused = [items(source) for source in sources], 0
     for seed in range(count):
         rng, which = np.random.default_rng(seed), seed % 4
@@ -260,7 +263,7 @@ def test_mutated_files_are_read_or_refused_in_one_line(slabmd, count, tmp_path):
         else:
             name = rng.choice(sorted(contents[which]))
             put(path, {name: mutated_value(rng, contents[which][name])})
-        result = slabmd("info", path, status=None)
+        result = slabmd("info", path, status=None, env=env)
         assert (result.status, len(result.stderr.splitlines())) in [(0, 0), (2, 1)], (seed, result)
         refused += result.status == 2
     assert count / 3 < refused < count
