@@ -197,6 +197,7 @@ static inline void close_rank(const Backend *backend, View *view) {
                       view->home_z,
                       view->force,
                       view->ticket,
+                      view->groups,
                       view->cells.start[ZONE_HOME],
                       view->cells.start[ZONE_HALO]};
     for (size_t n = 0; n < sizeof arrays / sizeof *arrays; n++)

@@ -242,32 +242,57 @@ static void spread_and_gather_match_point_by_point(void **state) {
     free_sample(sample);
 }
 
-enum { MOVED_ATOMS = 150, FAST_ATOM = 70 };
+enum { MOVED_ATOMS = 210, FAST_ATOM = 100 };
 
-static View open_moving_rank(const Backend *backend, const Sample *sample, const Friction *friction) {
+/* Joins the atoms in threes, as rigid triangles that have the shape they need. */
+static void make_waters(View *view, Sample *sample) {
+    view->control->counts.waters = view->group_capacity = view->home / 3;
+    view->groups = allocate(view->group_capacity, sizeof(Group));
+    sample->kinds[0].group = (GroupShape){2, 3, {1, 2}, {0.5, 0.5, 0.8}};
+    for (int i = 0; i < view->home; i += 3) {
+        view->groups[i / 3] = (Group){{i, i + 1, i + 2}, 0};
+        view->motion[i + 2].inverse_mass = view->motion[i + 1].inverse_mass;
+        for (int k = 1; k < 3; k++) {
+            const float offset[3] = {k == 1 ? 0.4f : -0.4f, 0.3f, 0.0f};
+            for (int axis = 0; axis < 3; axis++)
+                view->site[i + k].at[axis] = view->anchor[i + k].at[axis] =
+                    view->site[i].at[axis] + (int32_t)(offset[axis] / view->pairs.unit[axis]);
+        }
+    }
+}
+
+static View open_moving_rank(const Backend *backend, Sample *sample, const Friction *friction, bool waters) {
     View view = open_rank(backend, sample, LAYOUTS[0], 0);
     view.dynamics = (Dynamics){.dt = 0.01, .half_kick = 0x1p-24f, .friction = friction, .seed = 5};
     for (int axis = 0; axis < 3; axis++) {
         view.dynamics.steps_per_length[axis] = ldexp(1, FRACTION_BITS) / sample->recipe.box[axis];
+        view.dynamics.length_per_step[axis] = 1 / view.dynamics.steps_per_length[axis];
         for (int i = 0; i < view.home; i++) {
             RandomBits bits = random_bits(9, RANDOM_GENERATOR, i, axis);
             view.motion[i].velocity[axis] = random_uniform(bits.word[0]) - 0.5f;
-            view.motion[i].inverse_mass = random_uniform(bits.word[1]);
+            view.motion[i].inverse_mass = 0.5f + random_uniform(bits.word[1]);
             *force_entry(&view, axis, i) = (int32_t)bits.word[2] / 256;
         }
     }
-    view.motion[FAST_ATOM].velocity[1] = 1000.0f;
+    if (waters)
+        make_waters(&view, sample);
     return view;
 }
 
-static void check_move(const Sample *sample, CpuIsa isa, const Friction *friction, int flags) {
+static void check_move(Sample *sample, CpuIsa isa, const Friction *friction, bool waters, int flags) {
     const Backend *backend = cpu_backend(isa);
-    View view = open_moving_rank(backend, sample, friction),
-         plain = open_moving_rank(backend, sample, friction);
+    View view = open_moving_rank(backend, sample, friction, waters),
+         plain = open_moving_rank(backend, sample, friction, waters);
     MoveArguments move = {flags, 12};
-    backend->launch(KERNEL_move_atoms, &view, &move, view.home);
+    int count = waters ? view.group_capacity : view.home;
+    backend->launch(waters ? KERNEL_move_groups : KERNEL_move_atoms, &view, &move, count);
+    for (int n = 0; n < count; n++) {
+        if (waters)
+            move_groups(&plain, &move, n);
+        else
+            move_atoms(&plain, &move, n);
+    }
     for (int i = 0; i < plain.home; i++) {
-        move_atoms(&plain, &move, i);
         for (int axis = 0; axis < 3; axis++) {
             double speed = plain.motion[i].velocity[axis];
             check_total(view.motion[i].velocity[axis], (Total){speed, fabs(speed) + 1}, TOLERANCE, isa);
@@ -280,8 +305,7 @@ static void check_move(const Sample *sample, CpuIsa isa, const Friction *frictio
     double moved2 = float_of_bits(plain.control->moved2);
     check_total(float_of_bits(view.control->moved2), (Total){moved2, moved2}, 10 * TOLERANCE, isa);
     assert_memory_equal(view.force, plain.force, sizeof(Quanta[MOVED_ATOMS]));
-    assert_int_equal(view.control->fault[FAULT_TOO_FAST],
-                     flags & MOVE_START ? fault_key(FAST_ATOM, FAST_ATOM) : 0);
+    assert_false(has_fault(view.control));
     close_rank(backend, &view);
     close_rank(backend, &plain);
 }
@@ -293,8 +317,31 @@ static void batches_move_as_single_atoms_do(void **state) {
         (Recipe){MOVED_ATOMS, {6.0f, 7.0f, 8.0f}, 1.0f, 2.5f, LJ_TABLE, 3, NO_COULOMB, 0.5f, false});
     for (CpuIsa isa = CPU_PORTABLE; isa <= cpu_best_isa(); isa++) {
         for (int flags = MOVE_FINISH; flags <= (MOVE_FINISH | MOVE_START); flags++) {
-            check_move(sample, isa, NULL, flags);
-            check_move(sample, isa, friction, flags);
+            for (int waters = 0; waters < 2; waters++) {
+                check_move(sample, isa, NULL, waters, flags);
+                check_move(sample, isa, friction, waters, flags);
+            }
+        }
+    }
+    free_sample(sample);
+}
+
+static void a_batch_names_the_atom_that_is_too_fast(void **state) {
+    (void)state;
+    Sample *sample = make_sample(
+        (Recipe){MOVED_ATOMS, {6.0f, 7.0f, 8.0f}, 1.0f, 2.5f, LJ_ONE_TYPE, 1, NO_COULOMB, 0.5f, false});
+    for (CpuIsa isa = CPU_PORTABLE; isa <= cpu_best_isa(); isa++) {
+        for (int waters = 0; waters < 2; waters++) {
+            const Backend *backend = cpu_backend(isa);
+            View view = open_moving_rank(backend, sample, NULL, waters);
+            view.motion[FAST_ATOM].velocity[2] = 1000.0f;
+            MoveArguments move = {MOVE_START, 0};
+            backend->launch(waters ? KERNEL_move_groups : KERNEL_move_atoms, &view, &move,
+                            waters ? view.group_capacity : view.home);
+            int32_t id = view.anchor[FAST_ATOM].tag, leader = view.anchor[FAST_ATOM - 1].tag;
+            assert_int_equal(view.control->fault[FAULT_TOO_FAST], waters ? 0 : fault_key(id, id));
+            assert_int_equal(view.control->fault[FAULT_CONSTRAINT], waters ? fault_key(leader, id) : 0);
+            close_rank(backend, &view);
         }
     }
     free_sample(sample);
@@ -308,6 +355,7 @@ int main(void) {
         cmocka_unit_test(atoms_in_one_place_are_a_fault),
         cmocka_unit_test(spread_and_gather_match_point_by_point),
         cmocka_unit_test(batches_move_as_single_atoms_do),
+        cmocka_unit_test(a_batch_names_the_atom_that_is_too_fast),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

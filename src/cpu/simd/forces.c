@@ -64,6 +64,7 @@ INLINE uint32_t add_weak_pairs(const Work *work, Variant variant, uint16_t *weak
         for (int axis = 0; axis < 3; axis++)
             force.word[axis] = (Words)mul_add(strength, now.d[axis], splat(ROUNDER));
         now = next;
+        __builtin_prefetch(bundles->partners + n * LANES + PREFETCH_AHEAD);
         next = load_pairs(work->sites, &work->model, bundles, n + 2);
         strength = bundle_strength(&work->list, &work->model, variant, &now);
         scatter_add_quads(work->list.partial, bundles->partners + n * LANES, force);

@@ -56,6 +56,8 @@ INLINE Floats fused_lanes(Floats a, Floats b, Floats c) {
     return _mm256_fmadd_ps(a, b, c);
 #elif defined(__aarch64__)
     return vfmaq_f32(c, a, b);
+#elif !defined(__FP_FAST_FMAF)
+    return a * b + c;
 #else
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
@@ -69,6 +71,8 @@ INLINE Floats root_lanes(Floats x) {
     return _mm512_sqrt_ps(x);
 #elif LANES == 8
     return _mm256_sqrt_ps(x);
+#elif defined(__SSE2__)
+    return _mm_sqrt_ps(x);
 #else
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
@@ -77,17 +81,35 @@ INLINE Floats root_lanes(Floats x) {
 #endif
 }
 
+#if LANES < 16
+/* A bit for each lane in which a comparison holds. */
+INLINE uint32_t lane_bits(Ints holds) {
+#if LANES == 8
+    return (uint32_t)_mm256_movemask_ps((Floats)holds);
+#elif defined(__SSE2__)
+    return (uint32_t)_mm_movemask_ps((Floats)holds);
+#else
+    Ints bits = holds & (Ints){1, 2, 4, 8};
+    return (uint32_t)(bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+#endif
+
 /* A bit for each lane in which a < b. */
 INLINE uint32_t lanes_below(Floats a, Floats b) {
 #if LANES == 16
     return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
-#elif LANES == 8
-    return (uint32_t)_mm256_movemask_ps((Floats)(a < b));
-#elif defined(__SSE2__)
-    return (uint32_t)_mm_movemask_ps((Floats)(a < b));
 #else
-    Ints bits = (a < b) & (Ints){1, 2, 4, 8};
-    return (uint32_t)(bits[0] | bits[1] | bits[2] | bits[3]);
+    return lane_bits(a < b);
+#endif
+}
+
+/* Likewise, for a <= b. */
+INLINE uint32_t lanes_at_most(Words a, Words b) {
+#if LANES == 16
+    return _mm512_cmple_epu32_mask((__m512i)a, (__m512i)b);
+#else
+    return lane_bits(a <= b);
 #endif
 }
 

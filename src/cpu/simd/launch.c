@@ -19,10 +19,14 @@ KERNELS(KERNEL_LOOP)
 
 static void launch(Kernel kernel, const View *view, const void *arguments, int count) {
     static void (*const loops[KERNEL_COUNT])(const View *, const void *, int) = {KERNELS(KERNEL_ENTRY)};
-    if (kernel == KERNEL_move_atoms)
-        PER_ISA(move_all_atoms)(view, arguments, count);
-    else
+    if (kernel == KERNEL_move_atoms) {
+        PER_ISA(move_free_atoms)(view, arguments, count);
+    } else if (kernel == KERNEL_move_groups) { /* whose first indices are the other groups */
+        PER_ISA(move_waters)(view, arguments);
+        loop_move_groups(view, arguments, view->control->counts.other_groups);
+    } else {
         loops[kernel](view, arguments, count);
+    }
 }
 
 void PER_ISA(install_launch)(Backend *backend) {

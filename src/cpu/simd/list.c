@@ -105,31 +105,34 @@ INLINE uint32_t unwanted_lanes(const View *view, int i, const uint32_t *offsets,
     return lanes;
 }
 
-/* Writes atom i's partners among the first `count` candidates, and returns their number. Unless `choosy`, all
- * that are near enough are partners. */
+/* Atom i's partners among the chosen lanes of the candidates from `first` on. Unless `choosy`, all that are
+ * near enough are partners; otherwise those whose ids are within `doubt` of its own get a closer look. */
+INLINE uint32_t partner_lanes(const View *view, const Search *search, bool choosy, int i, const Site *site,
+                              uint32_t doubt, int first, uint32_t lanes) {
+    Floats radius2 = all_lanes(view->cells.radius * view->cells.radius), d[3];
+    Quads others = load_words(search->candidates, first);
+    lanes &= lanes_below(separations(site, others, view->pairs.unit, all_lanes(0.0f), d), radius2);
+    uint32_t doubtful = lanes & lanes_at_most(others.word[3] - (site->tag - doubt), (Words){0} + 2 * doubt);
+    if (choosy && __builtin_expect(doubtful != 0, 0))
+        lanes ^= unwanted_lanes(view, i, search->offsets + first, doubtful);
+    return lanes;
+}
+
+/* Writes atom i's partners among the first `count` candidates, and returns their number. */
 INLINE int find_partners(const View *view, const Search *search, Zone zone, bool choosy, int i, int count,
                          uint32_t *partners) {
     const Site site = view->anchor[i];
-    Floats radius2 = all_lanes(view->cells.radius * view->cells.radius), d[3];
-    /* Above the farthest excluded id, even after rounding. */
-    float farthest = zone == ZONE_HALO
-                         ? INFINITY
-                         : ((float)view->digests[view->fine[i].tag].farthest_exclusion + 0.5f) * 1.0001f;
-    size_t found = 0;
-    for (int n = 0; n < count; n += LANES) {
-        Quads others = load_words(search->candidates, n);
-        uint32_t near =
-            lanes_below(separations(&site, others, view->pairs.unit, all_lanes(0.0f), d), radius2) &
-            first_lanes(count - n);
-        if (choosy) {
-            Floats apart = magnitude(to_floats(others.word[3] - (uint32_t)site.tag));
-            uint32_t doubtful = near & lanes_below(apart, all_lanes(farthest));
-            if (__builtin_expect(doubtful != 0, 0))
-                near ^= unwanted_lanes(view, i, search->offsets + n, doubtful);
-        }
-        found += store_lanes(partners + found, *(const LooseWords *)(search->offsets + n), near);
+    uint32_t doubt = zone == ZONE_HALO ? INT32_MAX : view->digests[view->fine[i].tag].farthest_exclusion;
+    uint32_t *next = partners;
+    int n = 0;
+    for (; n < count - LANES; n += LANES) {
+        __builtin_prefetch(next + PREFETCH_AHEAD, 1);
+        next += store_lanes(next, *(const LooseWords *)(search->offsets + n),
+                            partner_lanes(view, search, choosy, i, &site, doubt, n, EVERY_LANE));
     }
-    return (int)found;
+    next += store_lanes(next, *(const LooseWords *)(search->offsets + n),
+                        partner_lanes(view, search, choosy, i, &site, doubt, n, first_lanes(count - n)));
+    return (int)(next - partners);
 }
 
 static void make_room(Bundles *bundles, size_t more) {

@@ -13,6 +13,10 @@
 /* The force loop reads this far beyond the last bundle. */
 enum { BUNDLES_AHEAD = 2 };
 
+/* In partners. The list is too long for the near caches, and asking this far ahead saved 5% on an AMD Zen 4.
+ */
+enum { PREFETCH_AHEAD = 256 };
+
 /* Atoms are named by the offset of their Site, as in quads.h. */
 typedef struct {
     uint32_t atom;

@@ -1,148 +1,148 @@
-/* The kernel move_atoms, for a batch of atoms at once. Their records are taken apart into rows, and each
- * stage is a loop along those that the compiler can vectorise. Without friction the bits are those of the
- * kernel. */
+/* The kernel move_atoms, and move_groups for waters, in the batches of batch.h. */
 #include "cpu/simd/move.h"
 
-#include "cpu/simd/functions.h"
-#include "kernels/move.h"
+#include "cpu/simd/batch.h"
 
-enum { BATCH = 64 };
-
-typedef uint32_t Word __attribute__((may_alias));
-typedef union {
-    uint32_t word[4][BATCH];
-    float value[4][BATCH];
-} Rows;
-
-INLINE void split_records(const void *records, int count, Rows *rows) {
-    for (size_t n = 0; n < (size_t)count; n++)
-        for (int k = 0; k < 4; k++)
-            rows->word[k][n] = ((const Word *)records)[4 * n + k];
-}
-
-INLINE void join_records(void *records, int count, const Rows *rows) {
-    for (size_t n = 0; n < (size_t)count; n++)
-        for (int k = 0; k < 4; k++)
-            ((Word *)records)[4 * n + k] = rows->word[k][n];
-}
-
-INLINE Site site_in(const Rows *rows, int n) {
-    return (Site){{rows->word[0][n], rows->word[1][n], rows->word[2][n]}, (int32_t)rows->word[3][n]};
-}
-
-INLINE Motion motion_in(const Rows *rows, int n) {
-    return (Motion){{rows->value[0][n], rows->value[1][n], rows->value[2][n]}, rows->value[3][n]};
-}
-
-INLINE void kick_rows(const View *view, int count, const Rows *quanta, Rows *motions) {
-    for (int n = 0; n < count; n++) {
-        Motion motion = motion_in(motions, n);
-        half_kick(view, &motion, vec(quanta->value[0][n], quanta->value[1][n], quanta->value[2][n]));
-        UNROLL
-        for (int axis = 0; axis < 3; axis++)
-            motions->value[axis][n] = motion.velocity[axis];
-    }
-}
-
-/* As friction_step(), whose look-up by type would keep the loop from being vectorised. */
-INLINE void friction_rows(const View *view, const MoveArguments *move, int count, const Rows *sites,
-                          const Rows *anchors, Rows *motions) {
-    Friction friction[BATCH];
-    for (int n = 0; n < count; n++)
-        friction[n] = view->dynamics.friction[site_in(sites, n).tag & view->pairs.type_mask];
-    int64_t step = view->slot == NOT_REPLAYING ? move->step : view->control->step + view->slot;
-    RandomBits bits[BATCH];
-    for (int n = 0; n < count; n++)
-        bits[n] = random_bits(view->dynamics.seed, RANDOM_LANGEVIN, site_in(anchors, n).tag, step);
-    for (int n = 0; n < count; n++) {
-        float normal[3], noise = friction[n].noise * sqrtf(motion_in(motions, n).inverse_mass);
-        random_normals(bits[n], normal);
-        UNROLL
-        for (int axis = 0; axis < 3; axis++)
-            motions->value[axis][n] = FUSED(friction[n].decay, motions->value[axis][n], noise * normal[axis]);
-    }
-}
-
-/* As llrint(), below 2^51. */
-INLINE uint64_t nearest_whole(double x) {
-    union {
-        double value;
-        uint64_t bits;
-    } sum = {x + 0x1.8p52}, offset = {0x1.8p52};
-    return sum.bits - offset.bits;
-}
-
-INLINE double drift_length(const View *view, const Rows *before, const Rows *after, int axis, int n) {
-    return 0.5 * view->dynamics.dt * ((double)before->value[axis][n] + after->value[axis][n]);
-}
-
-/* False if an atom may be too fast. */
-INLINE bool drift_rows(const View *view, int count, const Rows *before, const Rows *after, Rows *sites,
-                       Rows *fine) {
-    int32_t farthest = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        for (int n = 0; n < count; n++) {
-            double steps = drift_length(view, before, after, axis, n) * view->dynamics.steps_per_length[axis];
-            int64_t position = (int64_t)((uint64_t)join_parts(sites->word[axis][n], fine->word[axis][n]) +
-                                         nearest_whole(steps));
-            sites->word[axis][n] = coarse_part(position);
-            fine->word[axis][n] = fine_part(position);
-            farthest = greater(farthest, bits_of_float(fabsf((float)steps)));
-        }
-    }
-    return float_of_bits(farthest) < (float)((int64_t)1 << (FRACTION_BITS - 1));
-}
-
-/* What displace() does after it has moved an atom. */
-INLINE void review_rows(const View *view, Range atoms, const Rows *sites, const Rows *anchors) {
-    int32_t moved2 = 0;
-    for (int n = 0; n < atoms.count; n++) {
-        Vec moved = separation(site_in(sites, n), site_in(anchors, n), view->pairs.unit);
-        moved2 = greater(moved2, bits_of_float(vec_dot(moved, moved)));
-    }
-    shared_max(&view->control->moved2, moved2);
-    if (float_of_bits(moved2) > view->dynamics.stale2)
-        end_cycle(view);
-    for (int axis = 0; !view->pairs_only && axis < 3; axis++)
-        memset(force_entry(view, axis, atoms.first), 0, atoms.count * sizeof *view->force);
-}
-
-INLINE void start_rows(const View *view, const MoveArguments *move, Range atoms, Rows *motions) {
-    Rows before = *motions, sites, fine, anchors;
-    split_records(view->site + atoms.first, atoms.count, &sites);
-    split_records(view->fine + atoms.first, atoms.count, &fine);
-    split_records(view->anchor + atoms.first, atoms.count, &anchors);
+INLINE void start_atoms(const View *view, const MoveArguments *move, Atoms atoms, Batch *batch) {
+    load_positions(view, atoms, batch);
+    kick_batch(view, atoms.count, batch);
+    Rows before = batch->motion;
     if (view->dynamics.friction)
-        friction_rows(view, move, atoms.count, &sites, &anchors, motions);
-    for (int n = 0; move->flags & MOVE_MEASURE && n < atoms.count; n++)
-        tally_term(view, SUM_THERMAL, n, kinetic_energy(motion_in(motions, n)));
-    if (drift_rows(view, atoms.count, &before, motions, &sites, &fine)) {
-        join_records(view->site + atoms.first, atoms.count, &sites);
-        join_records(view->fine + atoms.first, atoms.count, &fine);
-        review_rows(view, atoms, &sites, &anchors);
-        return;
+        friction_batch(view, move, atoms.count, batch);
+    measure_batch(view, move, atoms.count, batch);
+    WideRows by;
+    for (int n = 0; n < atoms.count; n++) {
+        Wide sum =
+            wide_step(velocity_of(motion_in(&before, n)), 1, velocity_of(motion_in(&batch->motion, n)));
+        put_wide(&by, n, wide_scale(0.5 * view->dynamics.dt, sum));
     }
-    for (int n = 0; n < atoms.count; n++)
-        displace(view, atoms.first + n,
-                 wide(drift_length(view, &before, motions, 0, n), drift_length(view, &before, motions, 1, n),
-                      drift_length(view, &before, motions, 2, n)));
+    displace_batch(view, atoms, &by, batch);
 }
 
-void PER_ISA(move_all_atoms)(const View *shared, const MoveArguments *move, int count) {
+void PER_ISA(move_free_atoms)(const View *shared, const MoveArguments *move, int count) {
     const View view = *shared;
     for (int first = 0; first < count; first += BATCH) {
-        Range atoms = {first, lesser(BATCH, count - first)};
-        Rows motions, quanta;
-        split_records(view.motion + first, atoms.count, &motions);
-        for (int axis = 0; axis < 3; axis++)
-            for (int n = 0; n < atoms.count; n++)
-                quanta.value[axis][n] = (float)*force_entry(&view, axis, first + n);
+        Atoms atoms = {lesser(BATCH, count - first), first, NULL};
+        Batch batch;
+        load_motions(&view, atoms, &batch);
         if (move->flags & MOVE_FINISH)
-            kick_rows(&view, atoms.count, &quanta, &motions);
-        if (move->flags & MOVE_START) {
-            kick_rows(&view, atoms.count, &quanta, &motions);
-            start_rows(&view, move, atoms, &motions);
+            kick_batch(&view, atoms.count, &batch);
+        if (move->flags & MOVE_START)
+            start_atoms(&view, move, atoms, &batch);
+        join_records(view.motion, atoms, &batch.motion);
+    }
+}
+
+/* A batch of leaders, and one for each satellite. */
+typedef struct {
+    int count;
+    int32_t indices[3][BATCH], solved[BATCH];
+    double length[WATER_SIZE][BATCH];
+    Batch atoms[3];
+    WideRows position[3]; /* from where the leader was */
+} Waters;
+
+INLINE Atoms members(const Waters *waters, int k) {
+    return (Atoms){waters->count, 0, waters->indices[k]};
+}
+
+INLINE void load_waters(const View *view, const Group *groups, Waters *waters) {
+    for (int n = 0; n < waters->count; n++) {
+        waters->solved[n] = true;
+        UNROLL
+        for (int k = 0; k < 3; k++) {
+            waters->indices[k][n] = groups[n].atom[k];
+            waters->length[k][n] = view->kinds[groups[n].kind].group.length[k];
         }
-        join_records(view.motion + first, atoms.count, &motions);
+    }
+    for (int k = 0; k < 3; k++) {
+        const Batch *leader = &waters->atoms[0], *atom = &waters->atoms[k];
+        load_motions(view, members(waters, k), &waters->atoms[k]);
+        load_positions(view, members(waters, k), &waters->atoms[k]);
+        for (int axis = 0; axis < 3; axis++) {
+            for (int n = 0; n < waters->count; n++) {
+                int64_t offset =
+                    position_difference(join_parts(atom->site.word[axis][n], atom->fine.word[axis][n]),
+                                        join_parts(leader->site.word[axis][n], leader->fine.word[axis][n]));
+                waters->position[k].along[axis][n] = (double)offset * view->dynamics.length_per_step[axis];
+            }
+        }
+    }
+}
+
+INLINE void take_water(const Waters *waters, int n, GroupState *state) {
+    state->atoms = state->body.constraints = 3;
+    state->body.triangle = true;
+    FOR_ATOMS(k, state) {
+        state->body.length[k] = waters->length[k][n];
+        state->motion[k] = motion_in(&waters->atoms[k].motion, n);
+        state->body.inverse_mass[k] = state->motion[k].inverse_mass;
+        state->position[k] = wide_in(&waters->position[k], n);
+    }
+}
+
+static void project_waters(Waters *waters) {
+    for (int n = 0; n < waters->count; n++) {
+        GroupState state;
+        take_water(waters, n, &state);
+        project(&state, true);
+        FOR_ATOMS(k, &state) put_velocity(&waters->atoms[k].motion, n, state.motion[k]);
+    }
+}
+
+static void drift_waters(Waters *waters, double time) {
+    for (int n = 0; n < waters->count; n++) {
+        GroupState state;
+        take_water(waters, n, &state);
+        waters->solved[n] &= constrained_drift(&state, true, time);
+        FOR_ATOMS(k, &state) {
+            put_velocity(&waters->atoms[k].motion, n, state.motion[k]);
+            put_wide(&waters->position[k], n, state.position[k]);
+        }
+    }
+}
+
+INLINE void start_waters(const View *view, const MoveArguments *move, Waters *waters) {
+    WideRows start[3], by;
+    memcpy(start, waters->position, sizeof start);
+    for (int k = 0; k < 3; k++)
+        kick_batch(view, waters->count, &waters->atoms[k]);
+    double time = view->dynamics.dt / (view->dynamics.friction ? 2 : 1);
+    drift_waters(waters, time);
+    if (view->dynamics.friction) {
+        for (int k = 0; k < 3; k++)
+            friction_batch(view, move, waters->count, &waters->atoms[k]);
+        project_waters(waters);
+        for (int k = 0; k < 3; k++)
+            measure_batch(view, move, waters->count, &waters->atoms[k]);
+        drift_waters(waters, time);
+    }
+    for (int k = 0; k < 3; k++) {
+        for (int n = 0; n < waters->count; n++)
+            put_wide(&by, n, wide_sub(wide_in(&waters->position[k], n), wide_in(&start[k], n)));
+        for (int n = 0; n < waters->count; n++) {
+            if (!waters->solved[n]) {
+                report_fault(view, FAULT_CONSTRAINT, waters->indices[0][n], waters->indices[1][n]);
+                put_wide(&by, n, wide(0, 0, 0));
+            }
+        }
+        displace_batch(view, members(waters, k), &by, &waters->atoms[k]);
+    }
+}
+
+void PER_ISA(move_waters)(const View *shared, const MoveArguments *move) {
+    const View view = *shared;
+    for (int first = 0, count = view.control->counts.waters; first < count; first += BATCH) {
+        Waters waters;
+        waters.count = lesser(BATCH, count - first);
+        load_waters(&view, view.groups + first, &waters);
+        for (int k = 0; move->flags & MOVE_FINISH && k < 3; k++)
+            kick_batch(&view, waters.count, &waters.atoms[k]);
+        if (move->flags & (MOVE_FINISH | MOVE_PROJECT))
+            project_waters(&waters);
+        if (move->flags & MOVE_START)
+            start_waters(&view, move, &waters);
+        for (int k = 0; k < 3; k++)
+            join_records(view.motion, members(&waters, k), &waters.atoms[k].motion);
     }
 }

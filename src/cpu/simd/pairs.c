@@ -21,6 +21,7 @@ static size_t reserve_pairs(const View *view, int longest_row) {
         list.scratch = allocate(SEARCH_ARRAYS * stride, sizeof *list.scratch);
     }
     size_t bytes = list.stride * (sizeof *list.partial + SEARCH_ARRAYS * sizeof *list.scratch);
+    bytes += own_links.capacity * sizeof(OwnLink);
     for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++)
         for (AtomClass which = ATOMS_FULL; which < ATOM_CLASSES; which++)
             bytes += list.bundles[zone][which].capacity * (sizeof(Head) + sizeof(Words));
