@@ -177,6 +177,8 @@ FAULTS = [
 
 def refusal(slabmd, path, ranks=1):
     lines = slabmd.run(path, steps=0, status=2, ranks=ranks).stderr.splitlines()
+    if ranks > 1:  # Open MPI's launcher adds remarks of its own
+        lines = [line for line in lines if line.startswith("slabmd")]
     assert len(lines) == 1 and os.path.basename(path) in lines[0], lines
     return lines[0]
 
