@@ -48,7 +48,13 @@ INLINE Floats to_floats(Words words) {
     return __builtin_convertvector((Ints)words, Floats);
 }
 
-/* a * b + c, fused wherever FUSED is. */
+#if LANES > 4 || defined(__aarch64__) || defined(__FP_FAST_FMAF)
+#define LANES_FUSE 1
+#else
+#define LANES_FUSE 0
+#endif
+
+/* a * b + c, rounded once if LANES_FUSE. */
 INLINE Floats fused_lanes(Floats a, Floats b, Floats c) {
 #if LANES == 16
     return _mm512_fmadd_ps(a, b, c);
@@ -56,7 +62,7 @@ INLINE Floats fused_lanes(Floats a, Floats b, Floats c) {
     return _mm256_fmadd_ps(a, b, c);
 #elif defined(__aarch64__)
     return vfmaq_f32(c, a, b);
-#elif !defined(__FP_FAST_FMAF)
+#elif !LANES_FUSE
     return a * b + c;
 #else
     UNROLL
@@ -73,6 +79,8 @@ INLINE Floats root_lanes(Floats x) {
     return _mm256_sqrt_ps(x);
 #elif defined(__SSE2__)
     return _mm_sqrt_ps(x);
+#elif defined(__aarch64__)
+    return vsqrtq_f32(x);
 #else
     UNROLL
     for (int lane = 0; lane < LANES; lane++)

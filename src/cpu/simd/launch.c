@@ -7,9 +7,7 @@
 #define KERNEL_LOOP(name, Arguments)                                            \
     static void loop_##name(const View *shared, const void *given, int count) { \
         const View view = *shared;                                              \
-        Arguments arguments = {0};                                              \
-        if (given)                                                              \
-            arguments = *(const Arguments *)given;                              \
+        const Arguments arguments = *(const Arguments *)given;                  \
         for (int i = 0; i < count; i++)                                         \
             name(&view, &arguments, i);                                         \
     }

@@ -4,7 +4,7 @@
 
 #include "cpu/cpu.h"
 
-void PER_ISA(move_free_atoms)(const View *view, const MoveArguments *move, int count);
-void PER_ISA(move_waters)(const View *view, const MoveArguments *move);
+void PER_ISA(move_free_atoms)(const View *shared, const MoveArguments *move, int count);
+void PER_ISA(move_waters)(const View *shared, const MoveArguments *move);
 
 #endif

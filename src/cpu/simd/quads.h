@@ -71,22 +71,23 @@ INLINE Quads gather_quads(const void *records, const uint32_t offset[LANES]) {
                            join_quads(records, offset + 2), join_quads(records, offset + 3)}});
 }
 
+/* The records that a vector holds. */
 typedef union {
     Words whole;
     Quad part[LANES / 4];
 } Split;
 
 INLINE Quad sum_of_quads(Words records) {
+    Split split = {records};
 #if LANES == 16
     __m256i half = _mm256_add_epi32(_mm512_castsi512_si256((__m512i)records),
                                     _mm512_extracti64x4_epi64((__m512i)records, 1));
-#elif LANES == 8
-    __m256i half = (__m256i)records;
+    split.whole = (Words)_mm512_castsi256_si512(half);
 #endif
 #if LANES == 4
-    return records;
+    return split.part[0];
 #else
-    return (Quad)_mm256_castsi256_si128(half) + (Quad)_mm256_extracti128_si256(half, 1);
+    return split.part[0] + split.part[1];
 #endif
 }
 

@@ -2,6 +2,7 @@
 #include "cpu/simd/singles.h"
 
 #include "base/memory.h"
+#include "cpu/simd/lanes.h"
 #include "kernels/pairs.h"
 
 INLINE void add_opposite_forces(const View *view, int i, int j, Quanta force) {
@@ -11,7 +12,7 @@ INLINE void add_opposite_forces(const View *view, int i, int j, Quanta force) {
 
 void PER_ISA(add_strong_pair)(const View *view, int i, int j, float strength) {
     Vec d = separation(view->site[i], view->site[j], view->pairs.unit);
-#ifndef __FP_FAST_FMAF /* the vector loop then rounds the product before it rounds to quanta */
+#if !LANES_FUSE /* the vector loop then rounds the product before it rounds to quanta */
     d = vec_scale(strength, d);
     strength = 1.0f;
 #endif

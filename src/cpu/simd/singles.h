@@ -20,6 +20,6 @@ void PER_ISA(add_strong_pair)(const View *view, int i, int j, float strength);
 
 /* After the kernel list_links. */
 void PER_ISA(list_own_links)(OwnLinks *own, const View *view);
-void PER_ISA(add_link_forces)(const OwnLinks *own, const View *view);
+void PER_ISA(add_link_forces)(const OwnLinks *own, const View *shared);
 
 #endif
