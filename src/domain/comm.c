@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 #if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
 #endif
@@ -18,6 +19,7 @@
 enum {
     SPINS = 200,               /* tests before a waiting rank starts to yield its core */
     YIELDS = 2000,             /* and before it starts to sleep */
+    CROWDED_YIELDS = 50,       /* with more ranks than cores, it never spins and sleeps after so many */
     LARGEST_MESSAGE = 1 << 30, /* MPI counts are int; longer messages go in pieces */
 };
 
@@ -27,7 +29,7 @@ struct Requests {
 };
 
 static struct {
-    bool started;
+    bool started, crowded;
     int rank, size, node_rank, node_size;
     int *node_of; /* for each rank, the lowest rank on its node */
 } job = {.size = 1, .node_size = 1};
@@ -50,13 +52,14 @@ static void abort_job(void) {
 }
 
 static void wait_for(MPI_Request *request) {
-    for (int tries = 0, done = 0;; tries += tries <= YIELDS) {
+    int spins = job.crowded ? 0 : SPINS, yields = job.crowded ? CROWDED_YIELDS : YIELDS;
+    for (int tries = 0, done = 0;; tries += tries <= yields) {
         CHECK(MPI_Test(request, &done, MPI_STATUS_IGNORE));
         if (done)
             return;
-        if (tries > YIELDS)
+        if (tries > yields)
             nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
-        else if (tries > SPINS)
+        else if (tries >= spins)
             sched_yield();
     }
 }
@@ -92,6 +95,7 @@ static void find_nodes(void) {
     CHECK(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
     CHECK(MPI_Comm_rank(node, &job.node_rank));
     CHECK(MPI_Comm_size(node, &job.node_size));
+    job.crowded = job.node_size > sysconf(_SC_NPROCESSORS_ONLN);
     CHECK(MPI_Bcast(&lowest, 1, MPI_INT, 0, node));
     CHECK(MPI_Comm_free(&node));
     job.node_of = allocate(job.size, sizeof *job.node_of);
