@@ -1,5 +1,6 @@
 /* Transforms by cuFFT, and the strided copy that transposes between them. */
 #include <cufft.h>
+#include <stdlib.h>
 
 #include "gpu.cuh"
 

@@ -2,9 +2,12 @@
  * that each row of its stencil is one access to memory. */
 #include "gpu.cuh"
 #include "kernels/mesh.h"
+#include "physics/real.h"
 
 namespace gpu {
 namespace {
+
+constexpr int SPREAD_BLOCK = 256, PATCH_POINTS = 4096;
 
 __host__ __device__ constexpr int lanes_for(int order) {
     return order == 4 ? 4 : 8;
@@ -16,16 +19,17 @@ template <int order> struct Slice {
     bool active;
     int32_t species;
     float weight_x = 0.0f, slope_x = 0.0f;
-    Spline y, z;
+    int lane;
+    Spline x, y, z;
     int rows[order]; /* within a plane */
 
     __device__ Slice(const View &view, const MeshView &mesh) {
-        int lane = int(thread_number() % lanes_for(order));
+        lane = int(thread_number() % lanes_for(order));
         i = int(thread_number() / lanes_for(order));
         Site site = view.site[min(i, view.home - 1)];
         active = i < view.home && lane < order && !is_idle(&view);
         species = site.tag;
-        Spline x = spline_at(site.at[0], mesh.points[0], order);
+        x = spline_at(site.at[0], mesh.points[0], order);
         y = spline_at(site.at[1], mesh.points[1], order);
         z = spline_at(site.at[2], mesh.points[2], order);
 #pragma unroll
@@ -38,22 +42,83 @@ template <int order> struct Slice {
     }
 };
 
-template <int order>
-__global__ void __launch_bounds__(BLOCK)
-    spread_kernel(const __grid_constant__ View view, const __grid_constant__ MeshView mesh) {
-    Slice<order> slice(view, mesh);
-    float amount = spread_amount(&view, &mesh, slice.species) * slice.weight_x;
-    if (!slice.active || amount == 0.0f)
-        return;
+/* The points that a block's atoms spread onto. */
+struct Patch {
+    int first[3], size[3];
+    int corner[3]; /* of this thread's stencil, within the patch */
+
+    /* By the whole block. */
+    __device__ Patch(const View &view, const MeshView &mesh, const int (&stencil)[3], int order)
+        : first{}, size{}, corner{} {
+        __shared__ int lows[3][SPREAD_BLOCK / WARP], highs[3][SPREAD_BLOCK / WARP];
+        Site site = view.site[blockIdx.x * (SPREAD_BLOCK / lanes_for(order))];
 #pragma unroll
-    for (int n = 0; n < order; n++) {
-        int plane = window_plane(&mesh, slice.z.first, n);
+        for (int axis = 0; axis < 3; axis++) {
+            int points = mesh.points[axis]; /* count from half a box away, so that nothing near wraps */
+            first[axis] = part_of_edge(site.at[axis] + 0x80000000U, points);
+            corner[axis] = wrap_index(stencil[axis] - first[axis], points);
+            int low = warp_min(corner[axis]), high = warp_max(corner[axis]);
+            if (threadIdx.x % WARP == 0) {
+                lows[axis][threadIdx.x / WARP] = low;
+                highs[axis][threadIdx.x / WARP] = high;
+            }
+        }
+        __syncthreads();
 #pragma unroll
-        for (int m = 0; m < order; m++)
-            if (plane >= 0)
-                atomicAdd(&mesh.density[plane + slice.rows[m]],
-                          __float2int_rn(amount * slice.z.weight[n] * slice.y.weight[m]));
+        for (int axis = 0; axis < 3; axis++) {
+            int low = warp_min(lows[axis][threadIdx.x % (SPREAD_BLOCK / WARP)]);
+            size[axis] = warp_max(highs[axis][threadIdx.x % (SPREAD_BLOCK / WARP)]) - low + order;
+            first[axis] = wrap_index(first[axis] + low, mesh.points[axis]);
+            corner[axis] -= low;
+        }
     }
+
+    __device__ bool fits(const MeshView &mesh) const {
+        return size[0] <= mesh.points[0] && size[1] <= mesh.points[1] && size[2] <= mesh.points[2] &&
+               int64_t(size[0]) * size[1] * size[2] <= PATCH_POINTS;
+    }
+
+    __device__ void add_to_grid(const MeshView &mesh, const int *counts) const {
+        float per_row = inverse(float(size[0])), per_plane = inverse(float(size[1]));
+        for (int n = int(threadIdx.x); n < size[0] * size[1] * size[2]; n += SPREAD_BLOCK) {
+            int row = int((float(n) + 0.5f) * per_row), z = int((float(row) + 0.5f) * per_plane);
+            int x = wrap_index(first[0] + n - row * size[0], mesh.points[0]);
+            int y = wrap_index(first[1] + row - z * size[1], mesh.points[1]);
+            int plane = window_plane(&mesh, first[2], z);
+            if (counts[n] && plane >= 0)
+                atomicAdd(&mesh.density[plane + y * mesh.points[0] + x], counts[n]);
+        }
+    }
+};
+
+/* A block's atoms are neighbours, so it sums their patch in shared memory first, unless that is too large. */
+template <int order>
+__global__ void __launch_bounds__(SPREAD_BLOCK)
+    spread_kernel(const __grid_constant__ View view, const __grid_constant__ MeshView mesh) {
+    __shared__ int4 space[PATCH_POINTS / 4];
+    int *counts = reinterpret_cast<int *>(space);
+    for (unsigned n = threadIdx.x; n < PATCH_POINTS / 4; n += SPREAD_BLOCK)
+        space[n] = {};
+    Slice<order> slice(view, mesh);
+    Patch patch(view, mesh, {slice.x.first, slice.y.first, slice.z.first}, order);
+    float amount = spread_amount(&view, &mesh, slice.species) * slice.weight_x;
+    auto share = [&](int n, int m) { return __float2int_rn(amount * slice.z.weight[n] * slice.y.weight[m]); };
+    bool adds = slice.active && amount != 0.0f;
+    if (patch.fits(mesh)) {
+        int corner = (patch.corner[2] * patch.size[1] + patch.corner[1]) * patch.size[0] + patch.corner[0] +
+                     slice.lane;
+#pragma unroll
+        for (int n = 0; n < order * order && adds; n++)
+            atomicAdd(&counts[corner + (n / order * patch.size[1] + n % order) * patch.size[0]],
+                      share(n / order, n % order));
+        __syncthreads();
+        patch.add_to_grid(mesh, counts);
+        return;
+    }
+#pragma unroll
+    for (int n = 0; n < order * order && adds; n++)
+        if (int plane = window_plane(&mesh, slice.z.first, n / order); plane >= 0)
+            atomicAdd(&mesh.density[plane + slice.rows[n % order]], share(n / order, n % order));
 }
 
 template <int order>
@@ -92,7 +157,8 @@ void spread(const View *view, const MeshView *mesh) {
     auto kernel = mesh->order == 4   ? spread_kernel<4>
                   : mesh->order == 5 ? spread_kernel<5>
                                      : spread_kernel<6>;
-    run(kernel, size_t(view->home) * lanes_for(mesh->order), *view, *mesh);
+    int atoms = SPREAD_BLOCK / lanes_for(mesh->order);
+    run_blocks(kernel, {size_t(view->home + atoms - 1) / atoms, SPREAD_BLOCK}, *view, *mesh);
 }
 
 void gather(const View *view, const MeshView *mesh) {

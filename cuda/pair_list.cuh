@@ -1,16 +1,15 @@
 /* The GPU's neighbour list. It is a full list: a pair is in the rows of both its atoms, so every atom adds up
- * its own force and no atomics are needed. That computes each pair twice, but wastes far less than tiles of
- * clusters do.
+ * its own force and needs no atomics. That computes each pair twice, but wastes far less than cluster pairs
+ * do.
  *
- * An atom is shared among `lanes` threads. Lane l has a row of its own, with the neighbours whose index is l
- * modulo `lanes`; so an atom's threads read nearby sites, and from different banks of the cache. Rows are
- * stored in chunks of four, and a warp's rows are interleaved, so that its threads fetch their next chunks in
- * one piece:
+ * A row is a sequence of chunks of four neighbours, padded with the atom's own index. The rows of a tile, 32
+ * atoms in a row, are interleaved, so that a warp fetches its next chunks in few pieces:
  *
- *     | chunk 0 of threads 0 ... 31 | chunk 1 of threads 0 ... 31 | ...
+ *     | chunk 0 of rows 0 ... 31 | chunk 1 of rows 0 ... 31 | ...
  *
- * A row has its neighbours in the home zone first. Each part is padded to a whole chunk with the atom's own
- * index. */
+ * A row is shared among `lanes` threads, which take its chunks in turn. Until near the row's end, chunk n
+ * holds only atoms whose index is n modulo `lanes`, so these threads read their sites from different banks of
+ * the cache. */
 #ifndef SLABMD_CUDA_PAIR_LIST_CUH
 #define SLABMD_CUDA_PAIR_LIST_CUH
 
@@ -18,11 +17,23 @@
 
 namespace gpu {
 
-constexpr int CHUNK = 4;
+constexpr int CHUNK = 4, TILE = WARP, MOST_LANE_BITS = 3;
+
+/* Within a tile, the rows of atoms that feel no Lennard-Jones force come first. */
+struct __align__(16) Row {
+    int atom;
+    int home_end, end; /* in chunks: of the pairs among home atoms, and of those with the halo */
+    int coulomb_only;
+};
+
+/* Of a row's chunk n. The exclusive or puts the row's lanes on different banks here too. */
+__device__ __forceinline__ unsigned place_in_tile(unsigned row, unsigned n, int lanes) {
+    return n * TILE + (row % TILE ^ (n << (MOST_LANE_BITS + 1 - __ffs(lanes))) % (1 << MOST_LANE_BITS));
+}
 
 struct PairList {
+    Row *rows;
     int4 *chunks;
-    int2 *ends; /* per thread, in chunks: of the pairs among home atoms, and of those with the halo */
     int lane_bits;
     int room; /* chunks in a row */
 
@@ -30,9 +41,17 @@ struct PairList {
         return 1 << lane_bits;
     }
 
-    /* Chunk n of the row is WARP * n further on. */
-    __device__ int4 *row(unsigned thread) const {
-        return chunks + size_t(thread / WARP) * room * WARP + thread % WARP;
+    __device__ int4 *tile(int row) const {
+        return chunks + size_t(unsigned(row) / TILE) * room * TILE;
+    }
+
+    __device__ int4 *chunk(int row, int n) const {
+        return tile(row) + place_in_tile(row, n, lanes());
+    }
+
+    /* From one of a lane's chunks to its next. */
+    __device__ int stride() const {
+        return TILE << lane_bits;
     }
 };
 

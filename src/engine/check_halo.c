@@ -44,9 +44,10 @@ static void check_coordinates(Simulation *sim, Entry *entries, Error *error) {
     for (int owner = 0; owner < comm_size(); owner++) {
         int count = view->home;
         comm_broadcast(&count, sizeof count, owner);
-        Entry *owned = owner == comm_rank() ? entries : allocate(count, sizeof *owned);
+        bool own = owner == comm_rank();
+        Entry *owned = own ? entries : allocate(count, sizeof *owned);
         comm_broadcast(owned, count * sizeof *owned, owner);
-        if (owner == comm_rank())
+        if (own)
             continue;
         for (const Entry *atom = owned; atom < owned + count; atom++) {
             const Entry *copy = bsearch(atom, halo, view->halo, sizeof *halo, by_id);

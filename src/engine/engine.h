@@ -82,6 +82,8 @@ const Backend *machine_open(const EngineOptions *options, Machine *machine, Tran
 
 /* step.c */
 void compute_forces(Simulation *sim, bool export_halo);
+void pme_forces(Simulation *sim);
+void short_range_forces(Simulation *sim);
 void move(Simulation *sim, int flags);
 bool watcher_says_stop(const Simulation *sim);
 void stop_soon(Simulation *sim);
@@ -89,7 +91,8 @@ void stop_soon(Simulation *sim);
 /* rebuild.c */
 void take_in_atoms(Simulation *sim, Share *share);
 void rebuild(Simulation *sim);
-void queue_rebuild_alone(Simulation *sim);
+void sort_alone(Simulation *sim);
+void queue_lists(Simulation *sim);
 int64_t coarse_height(const Simulation *sim, double length);
 int64_t
 stray_margin(const Simulation *sim); /* how far outside its slab a home atom can be, in coarse steps */

@@ -83,6 +83,14 @@ void mesh_follow_slabs(Mesh *mesh, const Slabs *slabs, int64_t margin) {
     mesh->view.potential = grid->direct ? grid->values : device_allocate(grid->device, count, sizeof(float));
 }
 
+void mesh_clear(Mesh *mesh) {
+    Grid *grid = &mesh->grid;
+    const Backend *backend = grid->device->backend;
+    size_t plane = grid->plane_stride * sizeof(int32_t);
+    backend->fill(mesh->view.density, 0, mesh->view.planes * plane);
+    backend->fill(grid->counts, 0, grid->direct ? 0 : grid->planes.count * plane);
+}
+
 void mesh_spread(Mesh *mesh, const MeshView *what) {
     Device *device = mesh->grid.device;
     device->backend->spread(&device->view, what);

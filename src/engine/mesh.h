@@ -23,6 +23,7 @@ void mesh_destroy(Mesh *mesh);
 /* Sets every rank's window to hold the atoms of its slab, which may stray by `margin` coarse steps. */
 void mesh_follow_slabs(Mesh *mesh, const Slabs *slabs, int64_t margin);
 
+void mesh_clear(Mesh *mesh);                        /* what a spread has left that was never transformed */
 void mesh_spread(Mesh *mesh, const MeshView *what); /* into the grid's values */
 void mesh_forces(Mesh *mesh);
 void mesh_measure(Mesh *mesh); /* tallies the reciprocal energy and virial */

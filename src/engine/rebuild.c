@@ -114,17 +114,15 @@ void take_in_atoms(Simulation *sim, Share *share) {
     comm_max(&sim->lists.group_height, 1);
 }
 
-static void queue_lists(Simulation *sim) {
+void queue_lists(Simulation *sim) {
     Device *device = &sim->device;
     const Tables *tables = &sim->tables;
     int atoms = device->view.home + device->view.halo;
     enter_phase(device, PHASE_LISTS);
-    if (device->view.has_links) {
+    if (device->view.has_links || tables->any_terms || tables->groups) {
         device_use_queue(device, TERM_QUEUE);
-        LAUNCH(device, list_links, atoms * tables->link_lanes, tables->link_lanes);
-    }
-    if (tables->any_terms || tables->groups) {
-        device_use_queue(device, MESH_QUEUE);
+        LAUNCH(device, list_links, device->view.has_links ? atoms * tables->link_lanes : 0,
+               tables->link_lanes);
         LAUNCH(device, list_terms, tables->any_terms ? atoms * tables->term_lanes : 0, tables->term_lanes);
         LAUNCH(device, list_groups, tables->groups ? device->view.home : 0, 0);
     }
@@ -133,11 +131,10 @@ static void queue_lists(Simulation *sim) {
     device_join(device);
 }
 
-/* Waits for nothing, so it can be recorded. */
-void queue_rebuild_alone(Simulation *sim) {
+/* Like queue_lists(), this waits for nothing, so it can be recorded. */
+void sort_alone(Simulation *sim) {
     enter_phase(&sim->device, PHASE_MIGRATE);
     sort_in_place(&sim->device, sim->slabs.arrived.data);
-    queue_lists(sim);
 }
 
 /* False if there was no room for the halo. */
@@ -170,7 +167,8 @@ static bool try_rebuild(Simulation *sim) {
     if (device->view.alone) {
         plan_cells(sim);
         device_reserve_pairs(device, lists->longest_row);
-        queue_rebuild_alone(sim);
+        sort_alone(sim);
+        queue_lists(sim);
     } else {
         had_room = rebuild_slab(sim);
     }

@@ -24,10 +24,13 @@ static void queue_cycle(Simulation *sim, int slots) {
     for (int slot = 0; slot < slots && !(device->backend->is_host && slot >= view->control->limit); slot++) {
         view->slot = slot;
         if (slot == 0)
-            queue_rebuild_alone(sim);
+            sort_alone(sim);
+        pme_forces(sim); /* needs no lists, so a GPU runs it while they are built */
+        if (slot == 0)
+            queue_lists(sim);
         if (device->backend->is_host && !view->control->limit)
             break; /* a list was full */
-        compute_forces(sim, false);
+        short_range_forces(sim);
         move(sim, MOVE_FINISH | MOVE_START);
     }
     view->slot = NOT_REPLAYING;
@@ -133,6 +136,8 @@ void replay_steps(Simulation *sim, int64_t until) {
         }
         if (cycles == replay->batch)
             replay->batch = (int)fmax(1, fmin(fmin(2 * cycles, 128), cycles * BATCH_SECONDS / seconds + 1));
+        if (full && sim->tables.has_mesh)
+            mesh_clear(&sim->mesh); /* PME was cut short */
         if (skin_retune(sim) || full) {
             rebuild(sim);
             sim->lists.due = false;

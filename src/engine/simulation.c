@@ -9,7 +9,8 @@ static void set_up(Simulation *sim, const Backend *backend) {
     device_init(device, backend, sim->options.trace);
     sim->tables = tables_upload(device, sim->model);
     device->view.alone = comm_size() == 1;
-    device->view.pairs_only = device->view.alone && !sim->tables.any_terms && !sim->tables.has_mesh;
+    device->view.pairs_only =
+        device->view.alone && !sim->tables.any_terms && !sim->tables.has_mesh && !device->view.links_apart;
     device->one_queue = !device->view.alone;
     slabs_init(&sim->slabs, device, sim->transport);
     halo_init(&sim->halo, &sim->slabs, sim->transport);

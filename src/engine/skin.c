@@ -3,7 +3,7 @@
  * end's measured costs. */
 #include "engine/engine.h"
 
-static const double FIRST_SKIN = 0.12, THINNEST_SKIN = 0.04, THICKEST_SKIN = 1.2; /* in cutoffs */
+static const double FIRST_SKIN = 0.15, THINNEST_SKIN = 0.04, THICKEST_SKIN = 1.2; /* in cutoffs */
 static const double WORTHWHILE_GAIN = 1.015;
 
 static double density(const Simulation *sim) {

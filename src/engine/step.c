@@ -20,14 +20,17 @@ static void pair_forces(Simulation *sim, Zone zone) {
 }
 
 static void bonded_forces(Simulation *sim) {
-    if (!sim->device.view.term_start[TERM_CLASSES])
+    const View *view = &sim->device.view;
+    int lanes = sim->tables.link_lanes;
+    if (!view->term_start[TERM_CLASSES] && !view->links_apart)
         return;
     enter_phase(&sim->device, PHASE_BONDED);
     device_use_queue(&sim->device, TERM_QUEUE);
-    LAUNCH(&sim->device, term_forces, sim->device.view.term_start[TERM_CLASSES], 0);
+    LAUNCH(&sim->device, term_forces, view->term_start[TERM_CLASSES], 0);
+    LAUNCH(&sim->device, link_forces, view->links_apart ? (view->home + view->halo) * lanes : 0, lanes);
 }
 
-static void pme_forces(Simulation *sim) {
+void pme_forces(Simulation *sim) {
     if (!sim->tables.has_mesh)
         return;
     enter_phase(&sim->device, PHASE_PME);
@@ -35,14 +38,19 @@ static void pme_forces(Simulation *sim) {
     mesh_forces(&sim->mesh);
 }
 
+/* All but PME, on a rank that is alone. A GPU runs these side by side, and beside PME. */
+void short_range_forces(Simulation *sim) {
+    bonded_forces(sim);
+    device_use_queue(&sim->device, MAIN_QUEUE);
+    pair_forces(sim, ZONE_HOME);
+    device_join(&sim->device);
+}
+
 /* A rebuild has just brought the halo's coordinates; any other step must export them. */
 void compute_forces(Simulation *sim, bool export_halo) {
-    if (sim->device.view.alone) { /* no messages, and a GPU runs the three side by side */
+    if (sim->device.view.alone) {
         pme_forces(sim);
-        bonded_forces(sim);
-        device_use_queue(&sim->device, MAIN_QUEUE);
-        pair_forces(sim, ZONE_HOME);
-        device_join(&sim->device);
+        short_range_forces(sim);
         return;
     }
     if (export_halo)

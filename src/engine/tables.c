@@ -77,6 +77,7 @@ static void upload_kinds(Device *device, const Model *model, const int first_row
     view->has_links = link_ends > 0;
     /* In a protein one atom has dozens, which a GPU thread should not look up one after another. */
     tables->link_lanes = most_links > 8 && !device->backend->is_host ? 8 : 1;
+    view->links_apart = tables->link_lanes > 1;
     tables->term_lanes = most_terms > 8 && !device->backend->is_host ? 8 : 1;
 
     KindTerm *terms = allocate(model->kind_term_count, sizeof *terms);

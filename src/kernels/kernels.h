@@ -103,6 +103,7 @@ typedef struct {
     X(unpack_positions, MessageArguments) \
     X(pack_forces, MessageArguments)      \
     X(unpack_forces, MessageArguments)    \
+    X(link_forces, ListArguments)         \
     X(term_forces, NoArguments)           \
     X(move_atoms, MoveArguments)          \
     X(move_groups, MoveArguments)         \

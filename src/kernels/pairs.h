@@ -3,6 +3,7 @@
 #ifndef SLABMD_KERNELS_PAIRS_H
 #define SLABMD_KERNELS_PAIRS_H
 
+#include "kernels/kernels.h"
 #include "kernels/shared.h"
 #include "physics/link.h"
 
@@ -27,6 +28,27 @@ INLINE Quanta link_force(const View *view, int i, Site site, Link link) {
         force = vec(0.0f, 0.0f, 0.0f);
     }
     return round_quanta(force);
+}
+
+/* Of every `lanes`-th link of atom i, from `lane` on. */
+INLINE Quanta force_of_links(const View *view, int i, Site site, int lane, int lanes) {
+    Range range = view->link_range[i];
+    Quanta total = {0, 0, 0};
+    NO_UNROLL
+    for (int n = lane; n < range.count; n += lanes) {
+        Link link = view->links[range.first + n];
+        if (link.partner >= 0)
+            quanta_add(&total, link_force(view, i, site, link));
+    }
+    return total;
+}
+
+/* For `links_apart`. */
+INLINE void link_forces(const View *view, const ListArguments *list, int thread) {
+    int i = thread / list->lanes;
+    Quanta total = force_of_links(view, i, view->site[i], thread % list->lanes, list->lanes);
+    if (total.x | total.y | total.z)
+        add_force(view, i, total);
 }
 
 typedef struct {

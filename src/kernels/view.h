@@ -178,6 +178,7 @@ typedef struct {
     const CmapNode *cmap_nodes;
     int cmap_size;
     bool has_exclusions, has_links;
+    bool links_apart; /* they have a kernel of their own, instead of going with the pairs */
     float quanta_per_force;
     PairModel pairs;
     Dynamics dynamics;

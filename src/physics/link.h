@@ -16,12 +16,11 @@ typedef struct {
 /* Takes out what the mesh adds for a pair that must not interact. */
 INLINE void exclusion_link(const PairModel *model, float charges, float r2, LinkResult *result) {
     float r = sqrtf(r2), x = model->alpha * r, at_contact = 1.12837917f * model->alpha; /* 2 / sqrt(pi) */
-    float potential = x > 1e-4f ? erff(x) / r : at_contact;
-    result->pair.coulomb = -charges * potential;
+    result->pair.coulomb = -charges * (x > 1e-4f ? erff(x) / r : at_contact);
     if (r2 < model->coulomb_cutoff2)
         result->strength = -charges * screening(model, LONG_SCREENING, r2);
-    else
-        result->strength = -charges * (potential - at_contact * expf(-x * x)) / r2;
+    else /* sharing erff with the energy would make the usual case pay for it */
+        result->strength = -charges * (erff(x) / r - at_contact * expf(-x * x)) / r2;
 }
 
 /* Lennard-Jones and Coulomb with no cutoff and no screening, added to the result. */

@@ -13,9 +13,11 @@
 #ifdef __CUDACC__
 #define INLINE static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
 #else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
+#define NO_UNROLL
 #endif
 
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
