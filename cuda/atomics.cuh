@@ -11,8 +11,7 @@ INLINE void shared_add(int64_t *total, int64_t term) {
     atomicAdd(reinterpret_cast<unsigned long long *>(total), static_cast<unsigned long long>(term));
 }
 
-/* The look first spares nearly all threads the atomic. It may see an old value, which is only ever smaller.
- */
+/* The look first spares nearly all threads the atomic. An old value is only ever smaller. */
 INLINE void shared_max(int32_t *largest, int32_t value) {
     if (value > *largest)
         atomicMax(largest, value);

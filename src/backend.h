@@ -95,13 +95,11 @@ typedef struct {
     void (*replay)(void *recording);
     void (*release_recording)(void *recording);
 
-    /* May be null. Notes when the queue gets this far; the seconds between two stamps are known after wait().
-     */
+    /* May be null. Notes when the queue gets this far; the time between stamps is known after wait(). */
     void (*stamp)(int number, const char *phase); /* the phase that begins is named to profilers */
     double (*stamp_seconds)(int from, int to);
 
-    /* May be null. Lets another process on the node read an allocation; open_shared() is null if it cannot.
-     */
+    /* May be null. Lets another process on the node read an allocation; open_shared() may fail with null. */
     bool (*share)(void *memory, unsigned char handle[SHARE_HANDLE_BYTES]);
     void *(*open_shared)(const unsigned char handle[SHARE_HANDLE_BYTES]);
     void (*close_shared)(void *memory);

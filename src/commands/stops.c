@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <string.h>
 
+#include "device/timers.h"
 #include "domain/comm.h"
-#include "engine/timers.h"
 
 static volatile sig_atomic_t caught;
 static double start;

@@ -1,4 +1,4 @@
-/* Keeps the Timings of engine/timers.h.
+/* Keeps the Timings of device/timers.h.
  *
  * Steps that a GPU replays from a recording cannot be stamped without slowing them down. Their time is shared
  * out in the proportions of a few cycles that are run in between, unrecorded and one kernel at a time. */
@@ -6,7 +6,7 @@
 #define SLABMD_DEVICE_CLOCK_H
 
 #include "backend.h"
-#include "engine/timers.h"
+#include "device/timers.h"
 
 #define PHASE_REPLAY PHASE_COUNT
 

@@ -4,7 +4,7 @@
  *   mpi     MPI reads and writes the buffers themselves: always on the CPU, and on a GPU if the library can.
  *   staged  They are copied through pinned host memory on both sides.
  *   ipc     Within a node the sender leaves them in a mailbox on its card and sends a note, and the receiver
- * copies them from there. Other nodes are reached by one of the two ways above. */
+ *           copies them from there. Other nodes are reached by one of the two ways above. */
 #ifndef SLABMD_DOMAIN_CHANNEL_H
 #define SLABMD_DOMAIN_CHANNEL_H
 

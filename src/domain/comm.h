@@ -10,8 +10,7 @@
 
 #include "base/error.h"
 
-/* False if another MPI's launcher started this process; `speaks` then tells whether this copy should say so.
- */
+/* False if another MPI's launcher started this process; `speaks` tells if this copy should say so. */
 bool comm_init(int *argc, char ***argv, Error *error, bool *speaks);
 void comm_destroy(void);
 

@@ -16,8 +16,7 @@ typedef struct {
     Device *device;
     int points[3];
     bool direct;     /* one rank, one transform, and the window is the grid */
-    bool one_by_one; /* planes and slices are transformed singly, so every rank count runs the same transforms
-                      */
+    bool one_by_one; /* planes and slices are transformed singly, alike on any rank count */
 
     Range planes, slices;           /* this rank's z before the swap, and its y after */
     int plane_stride;               /* in `values` and in windows */

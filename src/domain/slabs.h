@@ -25,12 +25,10 @@ void slabs_destroy(Slabs *slabs);
 /* Moves the faces so that each slab holds as many atoms as the next. Home z must be fresh. */
 void slabs_balance(Slabs *slabs);
 
-/* Sends every home atom to the rank whose bin holds its key. Returns how many records are then in `arrived`.
- */
+/* Sends every home atom to the rank whose bin holds its key. Returns how many have `arrived`. */
 int slabs_migrate(Slabs *slabs, SortKey key, const int64_t *edges);
 
-/* Which of `count` equal layers of the box a slab reaches, with margins below and above. The range may wrap.
- */
+/* Which of `count` equal layers of the box a slab reaches, with its margins. The range may wrap. */
 Range slab_layers(const Slabs *slabs, int rank, int64_t below, int64_t above, int count);
 
 #endif

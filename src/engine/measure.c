@@ -37,8 +37,7 @@ static void add_tail(const Model *model, const PairModel *pairs, Constants *cons
         double weight = 2 * PI * atoms[n / types] * atoms[n % types] / model_volume(model);
         double c12 = model->lj.c12[n], c6 = model->lj.c6[n];
         double energy = weight * (c12 * repulsive - c6 * attractive);
-        /* By parts, the virial is three times the energy, and a term for the step that the potential makes.
-         */
+        /* By parts, the virial is three times the energy, and a term for the potential's jump. */
         double jump = pairs->lj_switch == SWITCH_NONE ? c12 * pow(cutoff, -9) - c6 * pow(cutoff, -3) : 0;
         constant->lj += energy;
         constant->virial += 3 * energy + weight * jump;
@@ -105,8 +104,7 @@ static void tally_all(Simulation *sim) {
         mesh_measure(&sim->mesh);
 }
 
-/* `thermal` takes the temperature from the last drift's friction step, which must have been told to measure.
- */
+/* `thermal` takes the temperature from the last friction step, which must have been told to measure. */
 void measure(Simulation *sim, bool thermal) {
     const Model *model = sim->model;
     Sum totals[SUM_COUNT];

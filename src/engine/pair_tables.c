@@ -90,8 +90,7 @@ static double set_up_coulomb(PairModel *pairs, const Coulomb *coulomb) {
     } else {
         pairs->alpha = (float)alpha;
         pairs->coulomb_edge = (float)(erfc(alpha * cutoff) / cutoff);
-        /* The short fit will do if its error is small beside the force that the cutoff drops, 15 erfc or so.
-         */
+        /* The short fit will do if its error is small beside the force cut off, 15 erfc or so. */
         if (fit_screening(pairs, alpha, SHORT_SCREENING) * pow(cutoff, 3) > erfc(alpha * cutoff))
             fit_screening(pairs, alpha, LONG_SCREENING);
     }

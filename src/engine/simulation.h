@@ -4,7 +4,7 @@
 #define SLABMD_ENGINE_SIMULATION_H
 
 #include "base/error.h"
-#include "engine/timers.h"
+#include "device/timers.h"
 #include "system/model.h"
 
 typedef struct Simulation Simulation;

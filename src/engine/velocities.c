@@ -1,5 +1,4 @@
-/* What the host does to velocities: drawing them, and the thermostat of Bussi, Donadio and Parrinello (2007).
- */
+/* Drawing velocities, and the thermostat of Bussi, Donadio and Parrinello (2007). */
 #include "engine/engine.h"
 #include "physics/random.h"
 

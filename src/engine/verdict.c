@@ -1,6 +1,5 @@
 /* Whether the run is still sound. Kernels note faults as they meet them, and a review gathers these from all
- * ranks. What is reported does not depend on the ranks: the earliest kind of fault, between the lowest atoms.
- */
+ * ranks. Any rank count reports the same: the earliest kind of fault, between the lowest atoms. */
 #include <stdlib.h>
 
 #include "engine/engine.h"

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "device/timers.h"
 #include "domain/comm.h"
-#include "engine/timers.h"
 
 static const double redraw_seconds = 0.25, first_log_seconds = 2, longest_log_seconds = 300;
 

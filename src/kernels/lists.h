@@ -70,8 +70,7 @@ INLINE void list_terms(const View *view, const ListArguments *list, int thread) 
     }
 }
 
-/* Groups that SETTLE can solve are kept apart from the rest, so that neighbouring threads do the same work.
- */
+/* Groups that SETTLE can solve are kept apart, so that neighbouring threads do the same work. */
 INLINE void list_groups(const View *view, const NoArguments *none, int i) {
     (void)none;
     Group group = {{i, i, i, i, i}, view->fine[i].tag};

@@ -7,8 +7,7 @@
 #include "kernels/shared.h"
 #include "physics/spline.h"
 
-/* What an atom spreads in all, in grid counts. Each point gets rint(amount * weight z * weight y * weight x).
- */
+/* What an atom spreads in all, in grid counts. Each point gets its share, rounded. */
 INLINE float spread_amount(const View *view, const MeshView *mesh, int32_t species) {
     if (mesh->type == SPREAD_CHARGES)
         return (float)species * mesh->spread_scale;

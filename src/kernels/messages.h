@@ -1,5 +1,4 @@
-/* The halo's messages on an ordinary step: coarse coordinates out, and forces back, through stored indices.
- */
+/* The halo's messages on an ordinary step: coordinates out and forces back, through stored indices. */
 #ifndef SLABMD_KERNELS_MESSAGES_H
 #define SLABMD_KERNELS_MESSAGES_H
 

@@ -1,5 +1,4 @@
-/* The parts of the pair and link computation that do not depend on the shape of a back end's neighbour list.
- */
+/* What of pairs and links does not depend on the shape of a back end's neighbour list. */
 #ifndef SLABMD_KERNELS_PAIRS_H
 #define SLABMD_KERNELS_PAIRS_H
 

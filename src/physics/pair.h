@@ -58,8 +58,7 @@ INLINE Real coulomb_strength(const PairModel *model, int screening_terms, Real r
     return mul_add(inverse_r, inverse_r * inverse_r, -screening(model, screening_terms, r2));
 }
 
-/* In the pair unit, and 0 beyond the cutoffs. `form` and `screening_terms` are constants where speed matters.
- */
+/* In the pair unit, and 0 beyond the cutoffs. Where speed matters, the form and terms are constants. */
 INLINE Real pair_strength(const PairModel *model, LjForm form, int screening_terms, PairTerms terms,
                           Real r2) {
     bool needs_root = screening_terms != NO_COULOMB || form == LJ_GENERAL;

@@ -1,8 +1,8 @@
 /* Where the time goes. At any moment a rank is in exactly one phase, so the phases add up to the wall time.
  * On a GPU the boundaries are stamped in the device's queue, so they show when work ran, not when it was
  * asked for. */
-#ifndef SLABMD_ENGINE_TIMERS_H
-#define SLABMD_ENGINE_TIMERS_H
+#ifndef SLABMD_DEVICE_TIMERS_H
+#define SLABMD_DEVICE_TIMERS_H
 
 #include <stdbool.h>
 #include <stdint.h>
