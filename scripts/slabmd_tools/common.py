@@ -37,7 +37,7 @@ class Parser(argparse.ArgumentParser):
 
     def option_names(self) -> list[str]:
         """Those of the chosen subcommand too."""
-        names = []
+        names: list[str] = []
         for action in self._actions:
             names += action.option_strings
             if isinstance(action.choices, dict) and sys.argv[1:] and sys.argv[1] in action.choices:
