@@ -13,9 +13,21 @@ from support.program import HANG_SECONDS
 
 OUTPUTS = ["trajectory", "fields", "checkpoint", "report", "trace"]
 OUT_OF_MEMORY = r"slabmd: out of (?:host )?memory.*\n"
-limits_memory = pytest.mark.skipif(
-    os.environ.get("SLABMD_SANITIZED") == "1", reason="AddressSanitizer needs unlimited address space"
-)
+
+
+@pytest.fixture
+def tight_kilobytes():
+    """A limit on data that leaves some 100 MB beyond the libraries, of which cuFFT alone takes hundreds."""
+    if os.environ.get("SLABMD_SANITIZED") == "1":
+        pytest.skip("AddressSanitizer needs unlimited address space")
+
+    def starts(kilobytes):
+        command = ["sh", "-c", f'ulimit -d {kilobytes} && exec "$0" --version', SLABMD]
+        return subprocess.run(command, capture_output=True).returncode == 0
+
+    if starts(100):
+        pytest.skip("this kernel does not enforce limits on data")
+    return next(filter(starts, range(50_000, 2_000_000, 50_000))) + 100_000
 
 
 @pytest.fixture
@@ -96,18 +108,17 @@ def test_output_lost_to_a_full_disk_gives_status_1(slabmd, system):
         assert "standard output" in slabmd("info", system, stdout=full, status=1).stderr
 
 
-@limits_memory
-def test_too_little_host_memory_gives_status_1(slabmd, system):
+def test_too_little_host_memory_gives_status_1(slabmd, system, tight_kilobytes):
     def limit():
-        resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))
+        resource.setrlimit(resource.RLIMIT_DATA, (tight_kilobytes << 10,) * 2)
 
     arguments = [system, "--backend", "cpu", "--steps", 0, "--replicate", "20x20x20"]
     assert re.fullmatch(OUT_OF_MEMORY, slabmd(*arguments, preexec_fn=limit, status=1).stderr)
 
 
-@limits_memory
-def test_one_rank_out_of_memory_ends_the_job(slabmd, system):
-    result = run_unlike_ranks(slabmd, [system, "--steps", 0, "--replicate", "20x20x20"], "ulimit -d 150000")
+def test_one_rank_out_of_memory_ends_the_job(slabmd, system, tight_kilobytes):
+    arguments = [system, "--steps", 0, "--replicate", "20x20x20"]
+    result = run_unlike_ranks(slabmd, arguments, f"ulimit -d {tight_kilobytes}")
     assert result.returncode == 1 and len(re.findall(OUT_OF_MEMORY, result.stderr)) == 1
 
 
