@@ -5,6 +5,9 @@
 #include "cpu/simd/lanes.h"
 #include "kernels/pairs.h"
 
+/* Partners lie in other columns, which a large system no longer has in its caches. */
+enum { LINKS_AHEAD = 24 };
+
 INLINE void add_opposite_forces(const View *view, int i, int j, Quanta force) {
     add_force(view, i, force);
     add_force(view, j, quanta_negated(force));
@@ -43,6 +46,10 @@ void PER_ISA(add_link_forces)(const OwnLinks *own, const View *shared) {
     const View view = *shared;
     for (const OwnLink *next = own->links, *end = next + own->count; next < end; next++) {
         OwnLink link = *next;
+        int soon = next[end - next > LINKS_AHEAD ? LINKS_AHEAD : 0].link.partner;
+        __builtin_prefetch(&view.site[soon]);
+        for (int axis = 0; axis < 3; axis++)
+            __builtin_prefetch(force_entry(&view, axis, soon), 1);
         add_opposite_forces(&view, link.atom, link.link.partner,
                             link_force(&view, link.atom, view.site[link.atom], link.link));
     }
