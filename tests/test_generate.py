@@ -35,8 +35,14 @@ def test_chains_are_coils_of_100_beads(slabmd):
     bonds = items(path)["/topology/bond_fene/atoms"]
     assert bonds.tolist() == [[n, n + 1] for n in range(2000) if n % 100 != 99]
     links = np.diff(unwrapped(path).reshape(20, 100, 3), axis=1)
-    assert np.linalg.norm(links, axis=2) == pytest.approx(0.844 ** (-1 / 3))
+    assert np.linalg.norm(links, axis=2) == pytest.approx(1, abs=0.07)
     assert np.abs(np.square(links).mean((0, 1)) / np.square(links).mean() - 1).max() < 0.2
+
+
+def test_chains_start_at_the_energy_of_the_melt(slabmd):
+    """A start that heats up breaks a bond sooner or later, once there are millions."""
+    result = slabmd.run(slabmd.generate("chain", 8000), steps=200, energy_every=20)
+    assert result.series("temperature") == pytest.approx(1, abs=0.07)
 
 
 def test_the_droplet_is_off_centre_and_drifts(slabmd):

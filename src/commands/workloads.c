@@ -12,7 +12,7 @@ const Workload workloads[WORKLOAD_COUNT] = {
     {"lj", .on_cpu = {32000, 500}, .on_gpu = {2048000, 1000},
      .potential = -6.332812, .tolerance = 1e-4, .drift = 1e-3, .coldest = 0.68, .hottest = 0.78},
     {"chain", .on_cpu = {32000, 1000}, .on_gpu = {2048000, 2000},
-     .potential = 23.543681, .tolerance = 1e-4, .coldest = 1, .hottest = 2.2},
+     .potential = 20.864216, .tolerance = 1e-4, .coldest = 0.99, .hottest = 1.01},
     {"water", .on_cpu = {17496, 250}, .on_gpu = {331776, 1000},
      .potential = -12.964029, .tolerance = 5e-4, .drift = 5e-3, .coldest = 270, .hottest = 330}};
 // clang-format on
@@ -40,19 +40,14 @@ static CheckResult judged(bool condition) {
 }
 
 static void check_temperature(const Workload *workload, const Outcome *outcome, Checks *checks) {
-    const Model *model = outcome->model;
     const EnergyRow *last = &outcome->last_row;
     if (last->step < SETTLING_STEPS) {
         checks_add(checks, "temperature", CHECK_NOT_COMPARABLE, "it takes %d steps to settle",
                    SETTLING_STEPS);
         return;
     }
-    /* A thermostat drains the heat that the start released, at no less than the friction rate. */
-    double hottest = workload->hottest, bath = model->settings.temperature;
-    if (model->settings.thermostat == THERMOSTAT_LANGEVIN)
-        hottest = bath + (hottest - bath) * exp(-model->types[0].friction * last->time);
     double noise = temperature_bias + DEVIATIONS * sqrt(2.0 / (double)outcome->degrees_of_freedom);
-    double low = workload->coldest * (1 - noise), high = hottest * (1 + noise);
+    double low = workload->coldest * (1 - noise), high = workload->hottest * (1 + noise);
     double temperature = last->energies.temperature;
     checks_add(checks, "temperature", judged(temperature >= low && temperature <= high),
                "%.4g at the end; %.4g to %.4g is right", temperature, low, high);

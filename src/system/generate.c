@@ -77,6 +77,25 @@ static void random_path(int path[SITES]) {
     }
 }
 
+/* The lattice's bonds are too long. Left so, they would heat the melt to twice its temperature, at which one
+ * in millions breaks. A few pulls toward their usual length leave about the energy of the melt at
+ * equilibrium. */
+static void shorten_bonds(double position[SITES][3]) {
+    enum { SWEEPS = 3 };
+    const double usual = 0.965, pull = 0.2;
+    for (int n = 0; n < SWEEPS * SITES; n++) {
+        if (n % CHAIN_LENGTH == 0)
+            continue;
+        double *a = position[n % SITES - 1], *b = position[n % SITES];
+        double bond[3] = {b[0] - a[0], b[1] - a[1], b[2] - a[2]};
+        double share = pull * (1 - usual / sqrt(bond[0] * bond[0] + bond[1] * bond[1] + bond[2] * bond[2]));
+        for (int axis = 0; axis < 3; axis++) {
+            a[axis] += share * bond[axis];
+            b[axis] -= share * bond[axis];
+        }
+    }
+}
+
 /* Kremer and Grest's melt. Cutting one path into chains leaves no overlaps to push apart. */
 static void chain_cell(Model *model, Listing *cell) {
     double spacing = cbrt(1 / 0.844);
@@ -88,11 +107,14 @@ static void chain_cell(Model *model, Listing *cell) {
 
     int path[SITES];
     random_path(path);
+    double position[SITES][3];
+    for (int id = 0; id < SITES; id++)
+        for (int axis = 0, site = path[id]; axis < 3; axis++, site /= SIDE)
+            position[id][axis] = (site % SIDE + 0.5) * spacing;
+    shorten_bonds(position);
     listing_init(cell, 0, SITES);
     for (int id = 0; id < SITES; id++) {
-        int x = path[id] % SIDE, y = path[id] / SIDE % SIDE, z = path[id] / (SIDE * SIDE);
-        generate_atom(model, cell, id,
-                      (double[3]){(x + 0.5) * spacing, (y + 0.5) * spacing, (z + 0.5) * spacing}, BEAD);
+        generate_atom(model, cell, id, position[id], BEAD);
         if (id % CHAIN_LENGTH != 0) {
             listing_add_term(cell, STYLE_BOND_FENE, 0, (int32_t[]){id - 1, id});
             listing_add_term(cell, STYLE_EXCLUSION, 0, (int32_t[]){id - 1, id});
