@@ -70,14 +70,15 @@ static const Control *run_batch(Simulation *sim, int64_t until) {
     int slots = device->backend->is_host ? (int)MAX_SLOTS : replay->slots;
     int64_t needed = (until - sim->step + slots - 1) / slots;
     int cycles = needed < replay->batch ? (int)needed : replay->batch;
-    /* A sample comes late in its batch, when the host is well ahead of the device and cannot hold it up. */
-    bool sample = cycles > 2 && replay->batches++ >= replay->next_sample;
+    /* A sample comes late in its batch, when the host is well ahead of the device and cannot hold it up.
+     * It waits a while for a batch long enough for that. */
+    bool sample = replay->batches++ >= replay->next_sample + (cycles > 2 ? 0 : 8);
     if (sample)
         replay->next_sample = 4 * replay->batches;
     for (int cycle = 0; cycle < cycles; cycle++) {
         if (device->backend->is_host)
             queue_cycle(sim, slots);
-        else if (sample && cycle == cycles - 2)
+        else if (sample && cycle == greater(cycles - 2, 0))
             sample_cycle(sim, slots);
         else
             replay_cycle(sim, slots);

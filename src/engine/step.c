@@ -3,7 +3,8 @@
 
 #include "engine/engine.h"
 
-enum { SHORTEST_REPLAY = 24 }; /* steps; a replay begins with a rebuild, which fewer would not repay */
+/* In steps. A replay begins with a rebuild, which fewer would not repay. */
+enum { SHORTEST_CPU_REPLAY = 24, SHORTEST_GPU_REPLAY = 8 };
 
 void move(Simulation *sim, int flags) {
     Device *device = &sim->device;
@@ -95,7 +96,8 @@ static bool update_forces(Simulation *sim, Error *error) {
 static bool may_replay(const Simulation *sim, int64_t pause) {
     bool watched =
         sim->options.check_halo || (sim->options.explain && !(sim->explained[0] && sim->explained[1]));
-    return sim->device.view.alone && !watched && pause - sim->step >= SHORTEST_REPLAY;
+    int shortest = sim->device.backend->is_host ? SHORTEST_CPU_REPLAY : SHORTEST_GPU_REPLAY;
+    return sim->device.view.alone && !watched && pause - sim->step >= shortest;
 }
 
 /* Velocity Verlet. A rank that is alone slips in as many whole steps as there are before the next pause. */
