@@ -116,6 +116,16 @@ def test_too_little_host_memory_gives_status_1(slabmd, system, tight_kilobytes):
     assert re.fullmatch(OUT_OF_MEMORY, slabmd(*arguments, preexec_fn=limit, status=1).stderr)
 
 
+def test_too_little_cuda_memory_gives_status_1(gpu, slabmd):
+    """With so thick a skin, an atom's row of the pair list takes 16 kB."""
+    query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
+    mebibytes = max(map(int, subprocess.check_output(query, text=True).split()))
+    copies = round((70 * mebibytes / 4000) ** (1 / 3) + 0.5)
+    arguments = ["--backend", "cuda", "--skin", 9, "--replicate", f"{copies}x{copies}x{copies}"]
+    result = slabmd(slabmd.generate("lj", 4000), *arguments, status=1)
+    assert re.fullmatch(r"slabmd: out of GPU memory.*use more cards or fewer atoms\n", result.stderr)
+
+
 def test_one_rank_out_of_memory_ends_the_job(slabmd, system, tight_kilobytes):
     arguments = [system, "--steps", 0, "--replicate", "20x20x20"]
     result = run_unlike_ranks(slabmd, arguments, f"ulimit -d {tight_kilobytes}")
