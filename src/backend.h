@@ -71,7 +71,8 @@ typedef struct {
      * long, either makes room or sets counts.longest_row and calls report_overflow(). */
     void (*list_pairs)(const View *view);
     /* Adds (or, if `pairs_only`, stores) the forces among home atoms, or between home and halo atoms. Links
-     * that are not apart go with the last call of a step: ZONE_HOME when alone, else ZONE_HALO. */
+     * that are not apart go with the last call of a step: ZONE_HOME when alone, else ZONE_HALO. Only after
+     * that call need any of these forces be in the view. */
     void (*pair_forces)(const View *view, Zone zone);
     void (*measure_pairs)(const View *view); /* tallies every listed pair once; links have their own kernel */
 
