@@ -97,19 +97,24 @@ static bool may_replay(const Simulation *sim, int64_t pause) {
     bool watched =
         sim->options.check_halo || (sim->options.explain && !(sim->explained[0] && sim->explained[1]));
     int shortest = sim->device.backend->is_host ? SHORTEST_CPU_REPLAY : SHORTEST_GPU_REPLAY;
-    return sim->device.view.alone && !watched && pause - sim->step >= shortest;
+    return sim->device.view.alone && !watched && !sim->stopped && pause - sim->step >= shortest;
 }
 
-/* Velocity Verlet. A rank that is alone slips in as many whole steps as there are before the next pause. */
-static bool take_step(Simulation *sim, int64_t pause, Error *error) {
-    bool last = sim->step + 1 == sim->until && sim->device.view.dynamics.friction;
-    move(sim, MOVE_START | (last ? MOVE_MEASURE : 0));
-    sim->step++;
-    sim->lists.age++;
-    if (may_replay(sim, pause))
-        replay_steps(sim, pause - 1);
-    if (!update_forces(sim, error))
-        return false;
+/* Velocity Verlet, up to the step `pause` or a request to stop. One move finishes a step and starts the next.
+ * A rank that is alone slips in as many whole steps as it can without the host looking on. */
+static bool take_steps(Simulation *sim, int64_t pause, Error *error) {
+    int finish = 0;
+    do {
+        bool last = sim->step + 1 == sim->until && sim->device.view.dynamics.friction;
+        move(sim, finish | MOVE_START | (last ? MOVE_MEASURE : 0));
+        sim->step++;
+        sim->lists.age++;
+        if (may_replay(sim, pause))
+            replay_steps(sim, pause - 1);
+        if (!update_forces(sim, error))
+            return false;
+        finish = MOVE_FINISH;
+    } while (sim->step < pause && sim->step < sim->until);
     move(sim, MOVE_FINISH);
     return true;
 }
@@ -148,7 +153,7 @@ static int64_t next_pause(const Simulation *sim) {
     return pause < sim->until ? pause : sim->until;
 }
 
-static bool finish_step(Simulation *sim, Error *error) {
+static bool attend_pause(Simulation *sim, Error *error) {
     Thermostat thermostat = sim->model->settings.thermostat;
     if (thermostat == THERMOSTAT_BUSSI && sim->step % BUSSI_INTERVAL == 0)
         bussi_rescale(sim);
@@ -171,7 +176,7 @@ bool simulation_advance(Simulation *sim, int64_t until, const Watcher *watcher, 
     sim->until = until;
     sim->watcher = watcher;
     while (sound && sim->step < sim->until)
-        sound = take_step(sim, next_pause(sim), error) && finish_step(sim, error);
+        sound = take_steps(sim, next_pause(sim), error) && attend_pause(sim, error);
     sim->watcher = NULL;
     enter_phase(&sim->device, PHASE_OUTPUT);
     return sound;
