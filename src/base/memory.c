@@ -16,6 +16,11 @@ void *allocate(size_t count, size_t size) {
     return checked(calloc(count ? count : 1, size ? size : 1), count, size);
 }
 
+void *allocate_aligned(size_t bytes) {
+    void *memory = NULL;
+    return checked(posix_memalign(&memory, 256, bytes ? bytes : 1) == 0 ? memory : NULL, bytes, 1);
+}
+
 void *reallocate(void *old, size_t count, size_t size) {
     if (size && count > SIZE_MAX / size)
         return checked(NULL, count, size);

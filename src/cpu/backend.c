@@ -2,15 +2,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "cpu/cpu.h"
-
-void *allocate_aligned(size_t bytes) {
-    void *memory = NULL;
-    if (posix_memalign(&memory, 256, bytes ? bytes : 1) != 0)
-        fail_machine("out of host memory: cannot allocate %.1f MB more; use more nodes or fewer atoms",
-                     1e-6 * (double)bytes);
-    return memory;
-}
 
 static void copy(void *to, const void *from, size_t bytes) {
     if (bytes)

@@ -20,9 +20,6 @@ DECLARE_ISA(portable)
 DECLARE_ISA(avx2)
 DECLARE_ISA(avx512)
 
-/* Aligned to 256 bytes, not zeroed, never null. Release with free(). */
-void *allocate_aligned(size_t bytes);
-
 void install_fft(Backend *backend);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "cpu/cpu.h"
 #include "cpu/simd/lanes.h"
 
