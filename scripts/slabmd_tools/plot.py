@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from slabmd_tools import plot_reports, plot_slabs, plot_structure
@@ -9,7 +11,7 @@ from slabmd_tools.common import PICTURES, Parser, check_output, positive
 from slabmd_tools.frames import add_frames_option
 
 # name: (what draws it, its input, how many of them, what it shows)
-KINDS = {
+KINDS: dict[str, tuple[Callable[[argparse.Namespace], None], str, int | str, str]] = {
     "slabs": (plot_slabs.slabs, "TRAJECTORY", "+", "the box from the side: owners, faces and one halo"),
     "animation": (plot_slabs.animation, "TRAJECTORY", "+", "the same, frame by frame, as a GIF"),
     "energy": (plot_reports.energy, "FILE", "+", "energy against time, from reports or trajectories"),
@@ -32,7 +34,7 @@ def main() -> None:
     kinds = {}
     for name, (_, source, count, shows) in KINDS.items():
         kinds[name] = commands.add_parser(name, help=shows, description=f"Draws {shows}.")
-        kinds[name].add_argument("files", type=Path, nargs="+" if count == "+" else 1, metavar=source)
+        kinds[name].add_argument("files", type=Path, nargs=count, metavar=source)
         default = Path(name + (".gif" if name == "animation" else ".png"))
         kinds[name].add_argument("-o", "--output", type=Path, default=default, help=f"default: {default}")
     add_frames_option(kinds["slabs"], "-1", "the last")
