@@ -165,6 +165,8 @@ def test_ewald_tolerance_sets_the_error(slabmd, tolerance):
     error = np.linalg.norm(result.frames("force")[0] - exact.force)
     print(f"relative force error {error / np.linalg.norm(exact.force):.2g}")
     assert error < np.hypot(dropped, dropped)
+    if tolerance < 1e-3:  # at 1e-3, so short a cutoff leaves 3.9 times the tolerance
+        assert error < 3 * tolerance * np.linalg.norm(exact.force)
 
 
 def test_madelung_energy_of_rock_salt(slabmd, backend):
