@@ -75,7 +75,7 @@ def test_a_drop_leaves_ranks_empty_until_the_faces_move_along_each_axis(slabmd, 
     assert_same(fixed, slabmd.run(drop, **options))
     assert_same(balanced, fixed)
     assert min(domain["atoms"] for domain in fixed.report["domains"]) == 0
-    assert min(domain["atoms"] for domain in balanced.report["domains"]) > 0
+    assert max(domain["atoms"] for domain in balanced.report["domains"]) < 1.6 * 6**3 / 8
 
     # The ranks count through the blocks with x running fastest, and the blocks fill the box.
     faces = faces_of(balanced)
@@ -84,6 +84,13 @@ def test_a_drop_leaves_ranks_empty_until_the_faces_move_along_each_axis(slabmd, 
         expected = [planes[axis, place : place + 2] for axis, place in enumerate((x, y, z))]
         assert faces[rank] == pytest.approx(np.array(expected))
     assert "Blocks at step 40 (grid 2x2x2" in balanced.stdout and "y from" not in fixed.stdout
+
+
+def test_balancing_puts_a_face_midway_between_the_planes_of_a_crystal(slabmd, backend):
+    positions = samples.lattice((6, 6, 7), 1.15)
+    result = slabmd.run(System([6.9, 6.9, 20], positions), steps=0, **on("1x1x2"))
+    assert sorted(domain["atoms"] for domain in result.report["domains"]) == [3 * 36, 4 * 36]
+    assert np.abs(positions[:, 2] - faces_of(result)[0, 2, 1]).min() == pytest.approx(1.15 / 2, abs=0.04)
 
 
 @pytest.mark.parametrize("command", [[ROOT / "input" / "lj.h5"], ["bench"]], ids=["run", "bench"])

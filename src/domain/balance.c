@@ -28,7 +28,19 @@ bool balance_is_due(Balancer *balancer, int64_t most_atoms, int64_t step) {
     return true;
 }
 
-/* Within a bin the atoms are taken to be evenly spread. No block becomes quite empty of space. */
+/* In bins: the place that has `part` of this bin's atoms below it, if they are evenly spread. But beside
+ * empty bins, as between the planes of a crystal, the middle of the gap is taken, which atoms will not soon
+ * cross. */
+static double place_near(const int64_t *counts, int bins, int bin, double part, bool may_round) {
+    int low = bin + (part > 0.5), high = low;
+    while (low > 0 && !counts[low - 1])
+        low--;
+    while (high < bins && !counts[high])
+        high++;
+    return may_round && high > low ? 0.5 * (low + high) : bin + part;
+}
+
+/* No block becomes quite empty of space. */
 static void place_faces(int64_t *faces, int layers, const int64_t *counts, int bins) {
     int64_t total = 0, below = 0;
     for (int bin = 0; bin < bins; bin++)
@@ -37,7 +49,8 @@ static void place_faces(int64_t *faces, int layers, const int64_t *counts, int b
         int64_t wanted = total * layer / layers;
         while (below + counts[bin] <= wanted)
             below += counts[bin++];
-        double fraction = (bin + (double)(wanted - below) / (double)counts[bin]) / bins;
+        double part = (double)(wanted - below) / (double)counts[bin];
+        double fraction = place_near(counts, bins, bin, part, 2 * counts[bin] * layers <= total) / bins;
         faces[layer] = (int64_t)fmin(fmax(fraction * EDGE_UNITS, (double)faces[layer - 1] + 1),
                                      (double)(EDGE_UNITS - (layers - layer)));
     }
