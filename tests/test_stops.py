@@ -85,6 +85,15 @@ def test_a_signal_to_one_rank_stops_all(slabmd, system):
         assert_stopped_cleanly(slabmd, system, process, "SIGTERM")
 
 
+def test_a_rank_that_stalls_ends_the_job_while_the_others_wait_in_mpi(slabmd, system, monkeypatch, capfd):
+    monkeypatch.setenv("SLABMD_PATIENCE", "0.02")
+    with started(slabmd, system, "--energy-every", 20, ranks=2) as process:
+        wait_for_steps(process)
+        os.kill(ranks_of(process)[-1], signal.SIGSTOP)
+        process.communicate(timeout=HANG_SECONDS)
+    assert process.returncode != 0 and "has waited 1.2 s for the other ranks" in capfd.readouterr().err
+
+
 @pytest.mark.parametrize("seconds", [1e-6, 0.5])
 def test_max_time_stops_the_job_even_within_the_warmup(slabmd, system, seconds):
     with started(slabmd, system, "--max-time", seconds, "--warmup", "1e8", ranks=2) as process:

@@ -10,6 +10,7 @@
 #include "device/gpu.h"
 
 static const double USUAL_PATIENCE = 60; /* seconds */
+static const double HOST_PATIENCE = 60;  /* times a card's: the other rank may be busy with a large file */
 
 static bool open_cpu(const Comm *comm, const MachineOptions *options, Machine *machine, Error *error) {
     static const char *const names[] = {
@@ -155,6 +156,7 @@ bool machine_choose(const Comm *comm, const MachineOptions *options, Machine *ma
                          .messages = {.comm = comm,
                                       .on_device = comm->size == 1,
                                       .patience = patience > 0 ? fmin(patience, 1e6) : USUAL_PATIENCE}};
+    comm_limit_waits(comm, HOST_PATIENCE * machine->messages.patience);
     find_seat(&machine->seat);
     int64_t crowded = comm->crowded;
     comm_max(comm, &crowded, 1);

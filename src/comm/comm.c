@@ -1,6 +1,7 @@
 #include "comm/comm.h"
 
 #include <limits.h>
+#include <math.h>
 #include <mpi.h>
 #include <sched.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 #include <mpi-ext.h>
 #endif
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #define CHECK(call) check((call), #call)
@@ -27,6 +29,7 @@ struct CommHandle {
     MPI_Comm mpi;
     WaitWatcher watcher;
     void *watcher_context;
+    double patience; /* seconds; 0 for no limit */
 };
 
 struct Requests {
@@ -63,14 +66,25 @@ static void abort_job(void) {
     MPI_Abort(MPI_COMM_WORLD, STATUS_MACHINE);
 }
 
+/* Naps are counted one by one, and none for long, because a batch system may suspend the whole job. */
+static void nap(const Comm *comm, double *waited) {
+    double began = wall_clock(), patience = comm->handle->patience;
+    nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+    *waited += fmin(wall_clock() - began, 0.1);
+    if (patience > 0 && *waited > patience)
+        fail_machine("rank %d has waited %g s for the other ranks; one of them has stalled", job.rank,
+                     patience);
+}
+
 static void poll_until_done(const Comm *comm, MPI_Request *request) {
     int spins = comm->crowded ? 0 : SPINS, yields = comm->crowded ? CROWDED_YIELDS : YIELDS;
+    double waited = 0;
     for (int tries = 0, done = 0;; tries += tries <= yields) {
         CHECK(MPI_Test(request, &done, MPI_STATUS_IGNORE));
         if (done)
             return;
         if (tries > yields)
-            nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+            nap(comm, &waited);
         else if (tries >= spins)
             sched_yield();
     }
@@ -90,6 +104,11 @@ void comm_watch_waits(const Comm *comm, WaitWatcher watcher, void *context) {
         return;
     comm->handle->watcher = watcher;
     comm->handle->watcher_context = context;
+}
+
+void comm_limit_waits(const Comm *comm, double seconds) {
+    if (comm->size > 1)
+        comm->handle->patience = seconds;
 }
 
 static long environment_number(const char *name) {

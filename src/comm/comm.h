@@ -31,6 +31,9 @@ Comm comm_alone(const Comm *world); /* this rank by itself; nothing to destroy *
 typedef void (*WaitWatcher)(void *context, bool begins);
 void comm_watch_waits(const Comm *comm, WaitWatcher watcher, void *context);
 
+/* From now on, a call below that waits longer than this ends the job. */
+void comm_limit_waits(const Comm *comm, double seconds);
+
 bool comm_shares_node(const Comm *comm, int rank);
 int comm_promised_node_rank(void); /* by the launcher, before MPI starts; -1 if it says nothing */
 const char *comm_library(void);    /* name and version, on one line */
