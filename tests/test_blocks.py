@@ -69,7 +69,7 @@ def test_a_drop_leaves_ranks_empty_until_the_faces_move_along_each_axis(slabmd, 
     drop = System([20, 20, 20], samples.lattice((6, 6, 6), 1.15) + 1, origin=[-1, 0.5, 0])
     drop = samples.heated(drop, 1.0)
     drop.velocity[:] -= [6, 5, 4]  # so that the faces must follow it
-    options = {"steps": 40, "energy_every": 40}
+    options = {"steps": 40, "energy_every": 40, "skin": 0.3}  # faces move only at rebuilds
     fixed = slabmd.run(drop, balance="off", check_halo=True, **on("2x1x2"), **options)
     balanced = slabmd.run(drop, **on("2x2x2"), **options)
     assert_same(fixed, slabmd.run(drop, **options))

@@ -77,7 +77,7 @@ def test_energy_forces_and_pressure(slabmd, backend, name):
 
 def test_the_bits_depend_on_no_grid_output_or_restart(slabmd, backend):
     system = everything()
-    whole = slabmd.run(system, steps=60, energy_every=60)
+    whole = slabmd.run(system, steps=60, energy_every=60, skin=0.2)
     assert whole.report["rebuilds"] > 2
     assert abs(whole.final["conserved"] - whole.initial["conserved"]) < 2e-3 * whole.initial["kinetic"]
     slabmd.run(system, steps=25, energy_every=1, ranks=4, grid="2x1x2", checkpoint="half.h5", check_halo=True)
