@@ -6,11 +6,16 @@
 #include "comm/exchange.h"
 #include "forces/grid_kernels.h"
 
+typedef struct {
+    GridRun *runs;
+    int count, capacity;
+} RunList;
+
 /* One layout's side of the route: which of this rank's words go to, or come from, which rank. */
 typedef struct {
-    GridRun *runs; /* on the host, while they are being listed */
-    int count, capacity;
-    int *words; /* [rank] */
+    RunList sent, kept; /* on the host: the runs shared with other ranks, and with this one */
+    int *words;         /* [rank] */
+    int packed_runs;    /* in `uploaded`: the sent ones, and then the kept ones */
     const GridRun *uploaded;
     Exchange leaving;
 } RouteEnd;

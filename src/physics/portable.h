@@ -14,10 +14,12 @@
 #define INLINE static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
+enum { LOADS_AT_ONCE = 8 }; /* that a copying thread asks for before it waits; a CPU looks ahead by itself */
 #else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
 #define NO_UNROLL
+enum { LOADS_AT_ONCE = 1 };
 #endif
 
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
