@@ -34,7 +34,10 @@ template <int LANES> struct Workspace {
     /* Word 0 holds the tile's own atoms, to pad rows with. */
     static constexpr int WORDS = LANES <= 2 ? 21 : LANES == 4 ? 17 : 11;
     struct Candidates {
-        float4 untested[2 * WARP]; /* a ring: -2 d and d^2, with d from the box's centre */
+        union {                        /* a ring */
+            float4 untested[2 * WARP]; /* -2 d and d^2, with d from the box's centre */
+            Position exact[2 * WARP];  /* where the centre cannot stand in for the tile's atoms */
+        };
         int atom[WORDS * WARP];
         unsigned near[WORDS][TILE];
     } of_warp[LANES];
@@ -97,21 +100,19 @@ template <int LANES, bool TILTED> struct Search {
         return foreign;
     }
 
-    /* The slow way, pair by pair, for what test_word() cannot know. */
-    __device__ unsigned confirm(unsigned near, const int *candidates) const {
-        Position reference = view.atoms.reference[i];
+    /* The same, pair by pair, for a halo that reaches round the box. */
+    __device__ unsigned keep_own(unsigned near, const int *candidates) const {
         for (unsigned left = near; left;) {
-            int bit = take_highest_bit(left), j = candidates[bit] & ~SUSPECT;
-            Vec d = separation_in(&view.atoms.box, TILTED, reference, view.atoms.reference[j]);
-            bool listed = vec_dot(d, d) < view.cells.radius * view.cells.radius && is_own_pair(&view, i, j);
-            near ^= unsigned(!listed) << bit;
+            int bit = take_highest_bit(left);
+            near ^= unsigned(!is_own_pair(&view, i, candidates[bit] & ~SUSPECT)) << bit;
         }
         return near;
     }
 
     /* The sign of |p - d|^2 - radius^2, multiplied out, costs five operations. `bias` is p^2 - radius^2. */
-    __device__ void test_word(Vec p, float bias) {
-        __syncwarp();
+    __device__ unsigned find_near(Vec p, float bias) const {
+        if (meets_images)
+            return near_bits<TILTED>(view, view.atoms.reference[i], mine.exact + tested % (2 * WARP));
         const float4 *untested = mine.untested + tested % (2 * WARP);
         unsigned near = 0;
 #pragma unroll
@@ -120,13 +121,18 @@ template <int LANES, bool TILTED> struct Search {
             float excess = fmaf(p.x, d.x, fmaf(p.y, d.y, fmaf(p.z, d.z, d.w + bias)));
             near = __funnelshift_l(__float_as_uint(excess), near, 1);
         }
+        return near;
+    }
+
+    __device__ void test_word(Vec p, float bias) {
+        __syncwarp();
         unsigned present = ~0U >> max(int(tested + WARP - gathered), 0);
-        near = !takes_part ? 0 : meets_images ? present : near & present;
+        unsigned near = find_near(p, bias) & (takes_part ? present : 0);
         int &candidate = mine.atom[tested + thread];
         if (with_halo && __any_sync(WHOLE_WARP, outside))
             near &= ~find_foreign(present >> thread & 1 ? view.atoms.home[candidate & ~SUSPECT].tag : 0);
-        if (meets_images || (with_halo && view.halo_wraps))
-            near = confirm(near, mine.atom + tested);
+        if (with_halo && view.halo_wraps)
+            near = keep_own(near, mine.atom + tested);
         if (unsigned suspects = __ballot_sync(WHOLE_WARP, candidate & SUSPECT) & present) {
             __syncwarp();
             candidate &= ~SUSPECT;
@@ -192,7 +198,10 @@ template <int LANES, bool TILTED> struct Search {
         unsigned place = gathered + __popc(keepers & ((1U << thread) - 1));
         gathered += __popc(keepers);
         if (kept) {
-            mine.untested[place % (2 * WARP)] = {-2.0f * d.x, -2.0f * d.y, -2.0f * d.z, vec_dot(d, d)};
+            if (meets_images)
+                mine.exact[place % (2 * WARP)] = other;
+            else
+                mine.untested[place % (2 * WARP)] = {-2.0f * d.x, -2.0f * d.y, -2.0f * d.z, vec_dot(d, d)};
             mine.atom[place] = may_be_excluded(other.tag) ? j | SUSPECT : j;
         }
     }
