@@ -9,12 +9,12 @@ typedef struct {
     Device *device;
     AtomArrays arrays;
     bool holds_all; /* there is no other rank */
-    bool indexed;   /* terms or constraints name atoms by id */
+    int64_t ids;    /* in the whole system; 0 unless terms or constraints name atoms by id */
 } Atoms;
 
 /* `kinds` is in the device's memory. */
 void atoms_init(Atoms *atoms, Device *device, const Box *box, const KindTraits *kinds, bool holds_all,
-                bool indexed);
+                int64_t ids);
 
 /* Suits the capacity to so many atoms, home and halo. The home atoms stay; the halo does not. */
 void atoms_fit(Atoms *atoms, int64_t wanted);

@@ -65,7 +65,8 @@ void domain_init(Domain *domain, const Model *model, Share *share, const KindTra
                        .reach.group = 1.001 * longest_constraint(model),
                        .cells.device = device};
     blocks_init(&domain->grid, grid);
-    atoms_init(&domain->atoms, device, &model->box, kinds, comm->size == 1, has_topology(model));
+    atoms_init(&domain->atoms, device, &model->box, kinds, comm->size == 1,
+               has_topology(model) ? model->atoms : 0);
     migration_init(&domain->migration, &domain->atoms, &domain->cells, reduction);
     halo_init(&domain->halo, &domain->atoms, &domain->cells, reduction->transport);
 

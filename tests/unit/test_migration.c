@@ -64,7 +64,7 @@ static void open_rank(int number, Limits limits) {
     Rank *rank = &ranks[number];
     Device *device = &rank->device;
     device_init(device, cpu_backend(CPU_PORTABLE), false);
-    atoms_init(&rank->atoms, device, &BOX, KINDS, false, true);
+    atoms_init(&rank->atoms, device, &BOX, KINDS, false, INT32_MAX);
     atoms_fit(&rank->atoms, ATOMS);
     AtomArrays *arrays = &rank->atoms.arrays;
     arrays->capacity = number ? limits.capacity : ATOMS;
