@@ -1,23 +1,10 @@
-/* Elementary functions with neither a branch nor a call, so that a CPU can vectorise a loop around them. They
- * hold only for the arguments stated. A GPU has quick ones of its own. */
+/* Elementary functions with neither a branch nor a call, so that a CPU can vectorise a loop around them and a
+ * GPU has little code to fetch. They hold only for the arguments stated. */
 #ifndef SLABMD_PHYSICS_FUNCTIONS_H
 #define SLABMD_PHYSICS_FUNCTIONS_H
 
 #include "physics/vector.h"
 
-#ifdef __CUDACC__
-INLINE float plain_log(float x) {
-    return logf(x);
-}
-
-INLINE float plain_cos(float x) {
-    return cosf(x);
-}
-
-INLINE float plain_sin(float x) {
-    return sinf(x);
-}
-#else
 /* Of a positive, normal number. With x = 2^n m and m near 1, this is n log 2 + 2 atanh((m - 1) / (m + 1)). */
 INLINE float plain_log(float x) {
     int32_t n = (bits_of_float(x) - bits_of_float(0.70710678f)) >> 23;
@@ -45,6 +32,5 @@ INLINE float plain_cos(float x) {
 INLINE float plain_sin(float x) {
     return copysignf(small_sine((float)(PI / 2) - fabsf((float)(PI / 2) - fabsf(x))), x);
 }
-#endif
 
 #endif
