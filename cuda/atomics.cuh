@@ -22,6 +22,16 @@ INLINE void atomic_max(int64_t *largest, int64_t value) {
         atomicMax(reinterpret_cast<long long *>(largest), static_cast<long long>(value));
 }
 
+INLINE void shared_max(int64_t *largest, int32_t value) {
+    namespace cg = cooperative_groups;
+    if (value <= *largest)
+        return;
+    auto peers = cg::coalesced_threads();
+    value = cg::reduce(peers, value, cg::greater<int32_t>());
+    if (peers.thread_rank() == 0)
+        atomic_max(largest, value);
+}
+
 /* The threads of a warp that want the same counter go to it once, together. */
 INLINE int fetch_add(int32_t *counter, int count) {
     namespace cg = cooperative_groups;
@@ -37,12 +47,21 @@ INLINE int fetch_increment(int32_t *counter) {
     return atomicAdd(counter, 1);
 }
 
+/* One instruction sums 32 bits over a warp, so a term goes in three pieces, which leave room for carries. */
 INLINE int pool_terms(int64_t *terms, int count) {
     namespace cg = cooperative_groups;
+    constexpr int PIECE_BITS = 22;
     auto peers = cg::coalesced_threads();
 #pragma unroll
-    for (int n = 0; n < count; n++)
-        terms[n] = cg::reduce(peers, terms[n], cg::plus<int64_t>());
+    for (int n = 0; n < count; n++) {
+        uint64_t sum = 0;
+#pragma unroll
+        for (int shift = 0; shift < 64; shift += PIECE_BITS) {
+            auto piece = uint32_t(uint64_t(terms[n]) >> shift) % (1U << PIECE_BITS);
+            sum += uint64_t(cg::reduce(peers, piece, cg::plus<uint32_t>())) << shift;
+        }
+        terms[n] = int64_t(sum);
+    }
     return peers.thread_rank() ? -1 : int((blockIdx.x * blockDim.x + threadIdx.x) / 32);
 }
 

@@ -196,7 +196,7 @@ __global__ void __launch_bounds__(BLOCK)
             if (!(entry >> (SKIP_SHIFT + k) & 1))
                 measure_pair(&view, view.atoms.position[list.members[cluster * MEMBERS + k]], other, &sums);
     }
-    accumulate_pairs(&view.state, int(thread_number() % SUM_STRIPES), &sums);
+    accumulate_pairs(&view.state, &sums);
 }
 
 size_t threads_for(const HalfListMemory *memory) {

@@ -99,17 +99,25 @@ __device__ void deliver(const ForceView &view, Zone zone, int i, FixedForce tota
     view.atoms.narrow_force[force_index(&view.atoms, 2, i)] = int32_t(total.z);
 }
 
+/* The compiler would put off a plain load until its value is needed. */
+__device__ __forceinline__ Row fetch_now(const Row *row) {
+    Row value;
+    asm volatile("ld.global.v2.s32 {%0, %1}, [%2];" : "=r"(value.home_end), "=r"(value.end) : "l"(row));
+    return value;
+}
+
 template <bool tilted, LjForm form, int screening_terms>
 __global__ void __launch_bounds__(BLOCK, 8)
     pair_forces_kernel(const __grid_constant__ ForceView view, const __grid_constant__ PairList list,
                        Zone zone) {
     unsigned thread = thread_number();
     int number = int(thread >> list.lane_bits), lane = int(thread) & (list.lanes() - 1);
+    Row listed = fetch_now(&list.rows[min(number, view.atoms.capacity - 1)]); /* beside the counts */
     AtomCounts counts = view.state.control->atoms;
     if (is_idle(&view.state) || number / TILE * TILE >= counts.home + (zone == ZONE_HALO ? counts.halo : 0))
         return;
     bool active = number < counts.home + counts.halo;
-    Row row = active ? list.rows[number] : Row{};
+    Row row = active ? listed : Row{};
     int i = active ? number : 0, end = zone == ZONE_HOME ? row.home_end : row.end;
     Position position = view.atoms.position[i];
     FixedForce total = {0, 0, 0};
@@ -164,7 +172,7 @@ __global__ void __launch_bounds__(BLOCK)
             if (j > number)
                 measure_pair(&view, position, view.atoms.position[j], &sums);
     }
-    accumulate_pairs(&view.state, int(thread % SUM_STRIPES), &sums);
+    accumulate_pairs(&view.state, &sums);
 }
 
 void add_pair_forces(void *self, const ForceView *view, Zone zone) {

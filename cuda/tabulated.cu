@@ -148,7 +148,7 @@ __global__ void __launch_bounds__(BLOCK)
             if (neighbours[n] > walk.atom)
                 measure_tabulated_pair(&tables, position, others[n], 1.0f, &sums);
     });
-    accumulate_pairs(&tables.view.state, int(thread_number() % SUM_STRIPES), &sums);
+    accumulate_pairs(&tables.view.state, &sums);
 }
 
 template <bool tilted, bool mixture> auto kernel_for(TablePass pass) {

@@ -24,6 +24,11 @@ INLINE void atomic_max(int64_t *largest, int64_t value) {
     *largest = value > *largest ? value : *largest;
 }
 
+/* The same, for a value that all threads raise. */
+INLINE void shared_max(int64_t *largest, int32_t value) {
+    atomic_max(largest, value);
+}
+
 /* Reserves `count` places and returns the first. For a counter that many threads share. */
 INLINE int fetch_add(int32_t *counter, int count) {
     *counter += count;

@@ -63,6 +63,7 @@
     /* md/ */                                              \
     X(open_cycle, CycleArguments, is_idle)                 \
     X(integrate_atoms, VerletArguments, is_idle)           \
+    X(integrate_waters, VerletArguments, is_idle)          \
     X(integrate_groups, VerletArguments, is_idle)          \
     X(gather_motion, BussiArguments, is_idle)              \
     X(draw_rescaling, BussiArguments, is_idle)             \

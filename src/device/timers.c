@@ -16,7 +16,7 @@ const char *const phase_names[PHASE_COUNT] = {
 };
 
 static const char *name_of(Phase phase) {
-    return phase == PHASE_OVERLAPPED ? "replayed steps" : phase_names[phase];
+    return phase == PHASE_OVERLAPPED ? "overlapped steps" : phase_names[phase];
 }
 
 static void add_span(Timers *timers, Span span) {

@@ -71,6 +71,7 @@ static void upload_kinds(Device *device, const Model *model, ForceField *field) 
         listed_ends += pairs[n].listed * model->population[n];
         if (model_has_groups(model) && !kind->leader && kind->mass)
             field->groups += model->population[n];
+        field->triangles += is_isosceles(&kind->group) ? model->population[n] : 0;
     }
     field->listed_pairs = listed_ends / 2;
     field->traits = device_upload(device, traits, model->kind_count, sizeof *traits);

@@ -78,11 +78,11 @@ INLINE void measure_pair(const ForceView *view, Position a, Position b, PairSums
         pair_sums_add(sums, pair_energy(model, terms, r2));
 }
 
-INLINE void accumulate_pairs(const State *state, int thread, const PairSums *sums) {
-    accumulate_sum(state, SUM_LJ, thread, sums->lj);
-    accumulate_sum(state, SUM_COULOMB, thread, sums->coulomb);
-    accumulate_sum(state, SUM_EDGE, thread, sums->edge);
-    accumulate_virial(state, thread, &sums->virial);
+INLINE void accumulate_pairs(const State *state, const PairSums *sums) {
+    accumulate_sum(state, SUM_LJ, sums->lj);
+    accumulate_sum(state, SUM_COULOMB, sums->coulomb);
+    accumulate_sum(state, SUM_EDGE, sums->edge);
+    accumulate_virial(state, &sums->virial);
 }
 
 INLINE void measure_listed_pairs(const ForceView *view, int i) {
@@ -111,9 +111,9 @@ INLINE void measure_listed_pairs(const ForceView *view, int i) {
         else
             sum_add_float(&bond, result.bond);
     }
-    accumulate_pairs(&view->state, i, &sums);
-    accumulate_sum(&view->state, SUM_BOND, i, bond);
-    accumulate_sum(&view->state, SUM_ANGLE, i, angle);
+    accumulate_pairs(&view->state, &sums);
+    accumulate_sum(&view->state, SUM_BOND, bond);
+    accumulate_sum(&view->state, SUM_ANGLE, angle);
 }
 
 #endif

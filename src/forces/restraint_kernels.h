@@ -55,10 +55,10 @@ INLINE void measure_restraints(const ForceView *view, int i) {
     for (int row = first_spring(field, id); is_spring_of(field, row, id); row++) {
         Vec d = separation(&view->atoms.box, view->atoms.position[i], field->springs[row].point);
         Vec force = spring_force(&field->springs[row], d);
-        accumulate(&view->state, SUM_RESTRAINT, i, -0.5f * vec_dot(d, force));
+        accumulate(&view->state, SUM_RESTRAINT, -0.5f * vec_dot(d, force));
         virial_add(&virial, d, force);
     }
-    accumulate_virial(&view->state, i, &virial);
+    accumulate_virial(&view->state, &virial);
 }
 
 #endif

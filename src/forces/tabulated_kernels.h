@@ -74,7 +74,7 @@ INLINE void measure_tabulated_pair(const TableView *tables, Position a, Position
 
 INLINE void measure_embedding(const TableView *tables, int i) {
     if (i < home_count(&tables->view.state))
-        accumulate(&tables->view.state, SUM_LJ, i, tables->embedding.energy[i]);
+        accumulate(&tables->view.state, SUM_LJ, tables->embedding.energy[i]);
 }
 
 /* ---- A scaled pair is not in the pair list, and has its tables times its Lennard-Jones factor ---- */
@@ -120,7 +120,7 @@ INLINE void measure_scaled_tables(const TableView *tables, int i) {
             measure_tabulated_pair(tables, view->atoms.position[i], view->atoms.position[pair.partner],
                                    factor, &sums);
     }
-    accumulate_pairs(&view->state, i, &sums);
+    accumulate_pairs(&view->state, &sums);
 }
 
 #endif

@@ -37,22 +37,8 @@ INLINE void virial_add_wide(Virial *virial, Wide d, Wide force) {
         sum_add(&virial->part[n], product[n]);
 }
 
-INLINE void accumulate_virial(const State *state, int thread, const Virial *virial) {
-    int64_t words[2 * TENSOR_PARTS];
-    UNROLL
-    for (int n = 0; n < TENSOR_PARTS; n++) {
-        Sum carried = sum_carry(virial->part[n]);
-        words[n] = carried.whole;
-        words[TENSOR_PARTS + n] = carried.fraction;
-    }
-    int pool = pool_terms(words, 2 * TENSOR_PARTS);
-    if (pool < 0)
-        return;
-    UNROLL
-    for (int n = 0; n < TENSOR_PARTS; n++) {
-        Sum part = {words[n], words[TENSOR_PARTS + n]};
-        accumulate_sum(state, (SumIndex)(SUM_VIRIAL + n), thread % SUM_STRIPES + pool, part);
-    }
+INLINE void accumulate_virial(const State *state, const Virial *virial) {
+    accumulate_sums(state, SUM_VIRIAL, virial->part, TENSOR_PARTS);
 }
 
 #endif

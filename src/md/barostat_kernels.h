@@ -82,7 +82,7 @@ INLINE void measure_bodies(const StrainArguments *strain, int n) {
     }
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        accumulate(&strain->state, (SumIndex)(SUM_BODIES + axis), n, push[axis]);
+        accumulate(&strain->state, (SumIndex)(SUM_BODIES + axis), push[axis]);
 }
 
 /* Positions are fractions of the box, so the centre's stays as it is, and only the arms need mending. */

@@ -10,7 +10,7 @@ INLINE void measure_momentum(const VerletArguments *verlet, int i) {
         return;
     Sum sums[MOTION_SUMS] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
     add_momentum_and_energy(sums, verlet->atoms.motion[i], verlet->kinds[kind_of(&verlet->atoms, i)].mass);
-    accumulate_motion(&verlet->state, i, sums);
+    accumulate_motion(&verlet->state, sums);
 }
 
 INLINE void measure_centre(const VerletArguments *verlet, int i) {
@@ -20,7 +20,7 @@ INLINE void measure_centre(const VerletArguments *verlet, int i) {
     double weight = verlet->kinds[atom.kind].mass / (double)((int64_t)1 << FRACTION_BITS);
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        accumulate(&verlet->state, (SumIndex)(SUM_CENTRE + axis), i, weight * (double)atom.position[axis]);
+        accumulate(&verlet->state, (SumIndex)(SUM_CENTRE + axis), weight * (double)atom.position[axis]);
 }
 
 /* Sites follow from the rest, and may round otherwise on the processor that takes up a checkpoint. */
@@ -34,7 +34,8 @@ INLINE void measure_checksum(const VerletArguments *verlet, int i) {
         hash = scramble(hash ^ (uint64_t)atom.position[axis]);
         hash = scramble(hash ^ (uint32_t)bits_of_float(atom.velocity[axis]));
     }
-    atomic_add(&verlet->state.sums[SUM_CHECKSUM * SUM_STRIPES + i % SUM_STRIPES].whole, (int64_t)hash);
+    Sum sum = {(int64_t)hash, 0};
+    accumulate_sum(&verlet->state, SUM_CHECKSUM, sum);
 }
 
 typedef struct {

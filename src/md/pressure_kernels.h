@@ -34,7 +34,7 @@ INLINE void atom_pressure(const PressureArguments *pressure, int i) {
     Virial virial = no_virial();
     add_motion(&virial, velocity_of(motion),
                wide_scale(pressure->half_kick, acceleration_of(&pressure->verlet, i)), motion.inverse_mass);
-    accumulate_virial(&pressure->state, i, &virial);
+    accumulate_virial(&pressure->state, &virial);
 }
 
 INLINE void group_pressure(const PressureArguments *pressure, int n) {
@@ -60,7 +60,7 @@ INLINE void group_pressure(const PressureArguments *pressure, int n) {
     for (int k = 0; k < MAX_GROUP_CONSTRAINTS; k++)
         virial_add_wide(&virial, bond[k], wide_scale(force_over_r[k], bond[k]));
     FOR_ATOMS(k, state) add_motion(&virial, velocity[k], half_kicks[k], state->body.inverse_mass[k]);
-    accumulate_virial(&pressure->state, n, &virial);
+    accumulate_virial(&pressure->state, &virial);
 }
 
 #endif

@@ -8,8 +8,10 @@
 
 typedef struct {
     Device *device;
+    const ForceField *field;
     VerletArguments arguments;
-    Bussi bussi; /* if `arguments` has a rescaling */
+    int most_waters; /* on this rank */
+    Bussi bussi;     /* if `arguments` has a rescaling */
 } Verlet;
 
 Integrator verlet_init(Verlet *verlet, const Model *model, const ForceField *field,

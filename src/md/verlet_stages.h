@@ -19,6 +19,7 @@ INLINE void verlet_stages(const VerletArguments *verlet, Stages due, Bodies *bod
     /* The start of the next. Langevin's friction and noise act in the middle of the drift. */
     kick(verlet, bodies, shape);
     int drifts = verlet->friction ? 2 : 1;
+    NO_UNROLL
     for (int n = 0; n < drifts; n++) {
         if (n == 1)
             apply_friction(verlet, due, bodies, shape);

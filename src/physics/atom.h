@@ -74,6 +74,10 @@ typedef struct {
     double length[MAX_GROUP_CONSTRAINTS];
 } GroupShape;
 
+INLINE bool is_isosceles(const GroupShape *shape) {
+    return shape->constraints > shape->satellites && shape->length[0] == shape->length[1];
+}
+
 /* A kind's terms lie side by side, from `first`:
  *
  *     | exclusions, by ascending offset | other listed pairs | terms of three atoms and more |

@@ -307,7 +307,7 @@ static Mover open_mover(CpuIsa isa, Sample *sample, const Friction *friction, bo
 static void integrate(Mover *mover) {
     VerletArguments *verlet = &mover->verlet;
     if (verlet->lists.group_capacity)
-        LAUNCH(&mover->rank->device, integrate_groups, verlet, verlet->lists.group_capacity);
+        LAUNCH(&mover->rank->device, integrate_waters, verlet, verlet->lists.group_capacity);
     else
         LAUNCH(&mover->rank->device, integrate_atoms, verlet, MOVED_ATOMS);
 }
@@ -319,19 +319,29 @@ static int64_t total_work(const Mover *mover) {
     return work;
 }
 
-/* The back end moves the groups that it counts as "other" one at a time, after any batches of waters. So free
- * atoms pass as groups of one, and waters that are counted as both move twice, the second time singly. */
+/* A launch too short to fill a vector takes the plain kernel. Free atoms pass as groups of one. */
+static void integrate_singly(Mover *mover) {
+    VerletArguments *verlet = &mover->verlet;
+    for (int n = 0; n < verlet->lists.group_capacity; n++) {
+        VerletArguments one = *verlet;
+        one.lists.groups += n;
+        LAUNCH(&mover->rank->device, integrate_waters, &one, 1);
+    }
+    if (verlet->lists.group_capacity)
+        return;
+    make_groups(mover, MOVED_ATOMS);
+    for (int i = 0; i < MOVED_ATOMS; i++)
+        verlet->lists.groups[i] = (Group){{i, i, i, i, i}, 0};
+    verlet->lists.counts->other_groups = MOVED_ATOMS;
+    verlet->group_threads = 7;
+    LAUNCH(&mover->rank->device, integrate_groups, verlet, 2 * verlet->group_threads);
+}
+
 static void check_move(Sample *sample, CpuIsa isa, const Friction *friction, bool waters, int due) {
     Mover batched = open_mover(isa, sample, friction, waters, due),
           plain = open_mover(isa, sample, friction, waters, due);
-    for (int times = 0; times < 1 + waters; times++)
-        integrate(&batched);
-    if (!waters)
-        make_groups(&plain, MOVED_ATOMS);
-    for (int i = 0; !waters && i < MOVED_ATOMS; i++)
-        plain.verlet.lists.groups[i] = (Group){{i, i, i, i, i}, 0};
-    plain.verlet.lists.counts->other_groups = plain.verlet.lists.group_capacity;
-    integrate(&plain);
+    integrate(&batched);
+    integrate_singly(&plain);
 
     const AtomArrays *atoms = &batched.verlet.atoms, *expected = &plain.verlet.atoms;
     assert_memory_equal(atoms->motion, expected->motion, sizeof(Motion[MOVED_ATOMS]));

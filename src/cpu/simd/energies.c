@@ -107,7 +107,7 @@ INLINE void measure_bundles(const PairList *list, const ForceView *view, const B
         for (int n = first_term; n < TERMS; n++) {
             Quad parts = sum_lanes((Quads){{sums[n].coarse, sums[n].fine}});
             sums[n].large.fraction += (int32_t)parts[0] * ((int64_t)1 << 22) + (int32_t)parts[1];
-            accumulate_sum(&view->state, SUM_LJ + n, 0, sums[n].large);
+            accumulate_sum(&view->state, SUM_LJ + n, sums[n].large);
         }
     }
 }

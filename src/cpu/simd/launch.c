@@ -1,5 +1,6 @@
 /* A loop around each shared kernel. The kernel reads a copy of its arguments, which none of its stores can
  * reach, so the compiler keeps their fields in registers. */
+#include "cpu/simd/lanes.h"
 #include "cpu/simd/verlet.h"
 #include "md/all_kernels.h"
 
@@ -17,12 +18,10 @@ KERNELS(KERNEL_LOOP)
 void PER_ISA(cpu_launch)(Kernel kernel, const void *arguments, size_t bytes, int count) {
     static void (*const loops[KERNEL_COUNT])(const void *, int) = {KERNELS(KERNEL_ENTRY)};
     (void)bytes;
-    if (kernel == KERNEL_integrate_atoms) {
+    if (kernel == KERNEL_integrate_atoms && count >= LANES)
         PER_ISA(integrate_free_atoms)(arguments);
-    } else if (kernel == KERNEL_integrate_groups) { /* whose first threads take the other groups */
+    else if (kernel == KERNEL_integrate_waters && count >= LANES)
         PER_ISA(integrate_waters)(arguments);
-        loops[kernel](arguments, ((const VerletArguments *)arguments)->lists.counts->other_groups);
-    } else {
+    else
         loops[kernel](arguments, count);
-    }
 }

@@ -203,11 +203,11 @@ static void measure_bundles(const TableView *tables, const Bundles *bundles, siz
             sum_add_float(&edge, unit * at_cutoff.energy[lane]);
         }
     }
-    accumulate_virial(&view->state, 0, &virial);
+    accumulate_virial(&view->state, &virial);
     if (view->virial_only)
         return;
-    accumulate_sum(&view->state, SUM_LJ, 0, energy);
-    accumulate_sum(&view->state, SUM_EDGE, 0, edge);
+    accumulate_sum(&view->state, SUM_LJ, energy);
+    accumulate_sum(&view->state, SUM_EDGE, edge);
 }
 
 void PER_ISA(measure_tabulated)(const PairList *list, const TableView *tables) {

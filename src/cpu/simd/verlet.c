@@ -65,7 +65,7 @@ INLINE void sum_motions(const VerletArguments *verlet, Bodies *bodies, Shape sha
             add_momentum_and_energy(sums, motion_in(&atoms->motion, n),
                                     verlet->kinds[position_in_rows(&atoms->low, n).tag].mass);
     }
-    accumulate_motion(&verlet->state, 0, sums);
+    accumulate_motion(&verlet->state, sums);
 }
 
 INLINE void rescale(Rescaling by, Bodies *bodies, Shape shape) {
@@ -116,7 +116,7 @@ INLINE void apply_friction(const VerletArguments *verlet, Stages due, Bodies *bo
                (int64_t)work);
     FOR_MEMBERS(atoms, bodies, shape) {
         for (int n = 0; due.measure && n < bodies->count; n++)
-            accumulate(&verlet->state, SUM_THERMAL, n, kinetic_energy(motion_in(&atoms->motion, n)));
+            accumulate(&verlet->state, SUM_THERMAL, kinetic_energy(motion_in(&atoms->motion, n)));
     }
 }
 

@@ -1,4 +1,4 @@
-/* The kernel integrate_atoms, and integrate_groups for waters, in vectors. The bits are the kernels'. */
+/* The kernels integrate_atoms and integrate_waters, in vectors. The bits are the kernels'. */
 #ifndef SLABMD_CPU_SIMD_VERLET_H
 #define SLABMD_CPU_SIMD_VERLET_H
 
