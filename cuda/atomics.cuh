@@ -29,7 +29,7 @@ INLINE void shared_max(int64_t *largest, int32_t value) {
     auto peers = cg::coalesced_threads();
     value = cg::reduce(peers, value, cg::greater<int32_t>());
     if (peers.thread_rank() == 0)
-        atomic_max(largest, value);
+        atomicMax(reinterpret_cast<long long *>(largest), static_cast<long long>(value));
 }
 
 /* The threads of a warp that want the same counter go to it once, together. */
