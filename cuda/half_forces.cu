@@ -2,6 +2,8 @@
  * integers are added to the member and taken from the neighbour. So the sums are those of the full list. */
 #include "half_list.cuh"
 
+#include <algorithm>
+
 #include "forces/pair_kernels.h"
 
 namespace gpu {
@@ -199,23 +201,23 @@ __global__ void __launch_bounds__(BLOCK)
     accumulate_pairs(&view.state, &sums);
 }
 
-size_t threads_for(const HalfListMemory *memory) {
-    return size_t(memory->tiles) * CLUSTERS * WARP;
+size_t threads_for(int tiles) {
+    return size_t(tiles) * CLUSTERS * WARP;
 }
 
 void add_half_forces(void *self, const ForceView *view, Zone zone) {
     const auto *memory = static_cast<const HalfListMemory *>(self);
     auto kernel = view->atoms.box.is_tilted ? kernel_for<true>(view->field.pairs)
                                             : kernel_for<false>(view->field.pairs);
-    if (zone == ZONE_HOME || view->atoms.home)
-        run(kernel, threads_for(memory), *view, memory->list, zone);
+    int tiles = zone == ZONE_HOME ? memory->tiles : std::min(memory->tiles, tiles_for(view->halo_room));
+    run(kernel, threads_for(tiles), *view, memory->list, zone);
     if (zone == ZONE_HALO)
         add_listed_forces(view);
 }
 
 void measure_half_list(void *self, const ForceView *view) {
     const auto *memory = static_cast<const HalfListMemory *>(self);
-    run(measure_half_kernel, threads_for(memory), *view, memory->list);
+    run(measure_half_kernel, threads_for(memory->tiles), *view, memory->list);
 }
 
 } // namespace

@@ -83,15 +83,21 @@ INLINE PairPotential switched_lj(const PairModel *model, PairTerms terms, Real r
     return sum;
 }
 
+INLINE Real polynomial(const float *coefficients, int count, Real t) {
+    Real value = splat(coefficients[count - 1]);
+    UNROLL
+    for (int n = count - 2; n >= 0; n--)
+        value = mul_add(value, t, splat(coefficients[n]));
+    return value;
+}
+
 /* 2 k_rf for a reaction field. Under Ewald summation, the force over r that the grid supplies to two unit
  * charges. */
 INLINE Real screening(const PairModel *model, int term_count, Real r2) {
     Real t = mul_add(r2, splat(model->screening_rate), splat(-1.0f));
-    Real value = splat(model->screening[term_count - 1]);
-    UNROLL
-    for (int n = term_count - 2; n >= 0; n--)
-        value = mul_add(value, t, splat(model->screening[n]));
-    return value;
+    if (term_count == ANY_SCREENING && model->screening_terms > SHORT_SCREENING)
+        return polynomial(model->screening, LONG_SCREENING, t);
+    return polynomial(model->screening, term_count == ANY_SCREENING ? (int)SHORT_SCREENING : term_count, t);
 }
 
 /* Of two unit charges. */

@@ -58,7 +58,7 @@ INLINE PairTerms bundle_terms(const PairList *list, const PairModel *model, LjFo
 INLINE Floats any_force_over_r(const PairModel *model, PairTerms terms, Floats r2) {
     return model->screening_terms == NO_COULOMB
                ? pair_force_over_r(model, model->lj_form, NO_COULOMB, terms, r2)
-               : pair_force_over_r(model, model->lj_form, LONG_SCREENING, terms, r2);
+               : pair_force_over_r(model, model->lj_form, ANY_SCREENING, terms, r2);
 }
 
 /* ---- Adding forces in 32 bits, as forces.c describes ---- */

@@ -1,7 +1,7 @@
 /* Pair energies and the virial, a bundle at a time. The terms are those of pair_energy(), without its
  * branches and its call of erfc: the Coulomb energy is found by integrating the polynomial that gives the
  * force. */
-#include "cpu/simd/bundle.h"
+#include "cpu/simd/twins.h"
 #include "forces/view.h"
 
 enum { TERM_LJ, TERM_COULOMB, TERM_EDGE, TERM_VIRIAL, TERMS = TERM_VIRIAL + TENSOR_PARTS };
@@ -30,21 +30,24 @@ INLINE Floats cubed_lanes(Floats x) {
 }
 
 /* In the pair unit. */
-INLINE void bundle_energies(const PairModel *model, const Smooth *smooth, PairTerms terms, Floats r2,
-                            Floats energy[TERMS]) {
+INLINE void bundle_energies(const PairModel *model, const Smooth *smooth, bool has_lj, PairTerms terms, Floats r2,
+                            Floats energy[TERM_VIRIAL]) {
     Floats inverse_r2 = inverse(r2), inverse_r = root_lanes(inverse_r2);
-    Floats lj = lj_energy(terms, cubed_lanes(inverse_r2)), edge = splat(0.0f);
-    if (model->lj_switch != SWITCH_NONE)
-        lj = switched_lj(model, terms, r2, inverse_r, cubed_lanes(inverse_r2)).energy;
-    else
-        edge = lj_energy(terms, cubed_lanes(inverse(terms.lj_cutoff2)));
-    energy[TERM_LJ] = where_below(r2, terms.lj_cutoff2, model->lj_shifted ? lj - edge : lj);
-    energy[TERM_EDGE] = where_below(r2, terms.lj_cutoff2, model->lj_shifted ? splat(0.0f) : edge);
-    energy[TERM_COULOMB] = splat(0.0f);
+    energy[TERM_LJ] = energy[TERM_COULOMB] = energy[TERM_EDGE] = splat(0.0f);
+    if (has_lj) {
+        Floats lj = lj_energy(terms, cubed_lanes(inverse_r2)), edge = splat(0.0f);
+        if (model->lj_switch != SWITCH_NONE)
+            lj = switched_lj(model, terms, r2, inverse_r, cubed_lanes(inverse_r2)).energy;
+        else
+            edge = lj_energy(terms, cubed_lanes(inverse(terms.lj_cutoff2)));
+        energy[TERM_LJ] = where_below(r2, terms.lj_cutoff2, model->lj_shifted ? lj - edge : lj);
+        energy[TERM_EDGE] = where_below(r2, terms.lj_cutoff2, model->lj_shifted ? splat(0.0f) : edge);
+    }
     if (model->screening_terms != NO_COULOMB) {
-        Floats t = mul_add(r2, splat(model->screening_rate), splat(-1.0f)), sum = splat(0.0f);
-        for (int n = model->screening_terms; n >= 0; n--)
-            sum = mul_add(sum, t, splat(smooth->coefficient[n]));
+        Floats t = mul_add(r2, splat(model->screening_rate), splat(-1.0f));
+        Floats sum = model->screening_terms > SHORT_SCREENING
+                         ? polynomial(smooth->coefficient, LONG_SCREENING + 1, t)
+                         : polynomial(smooth->coefficient, SHORT_SCREENING + 1, t);
         Floats cutoff2 = splat(model->coulomb_cutoff2);
         energy[TERM_COULOMB] = where_below(r2, cutoff2, terms.charges * (inverse_r + sum));
         energy[TERM_EDGE] += where_below(r2, cutoff2, terms.charges * model->coulomb_edge);
@@ -63,60 +66,136 @@ INLINE void bundle_virial(const Floats d[3], Floats force_over_r, Floats virial[
  * multiple of 2^-10, and the second rounds the rest to 2^-32; each leaves its count in the low bits. */
 #define COARSE_ROUNDER 0x1.8p13f
 #define FINE_ROUNDER 0x1.8p-9f
+#define LARGEST_ROUNDED 0x1.fp11f
 
 typedef struct {
     Words coarse, fine;
     Sum large;
 } LaneSums;
 
-INLINE void lane_sums_add(LaneSums *sums, Floats term) {
-    uint32_t large = EVERY_LANE ^ lanes_below(magnitude(term), splat(0x1.fp11f));
-    if (__builtin_expect(large, 0)) {
-        for (Floats copy = term; large; large &= large - 1)
-            sum_add_float(&sums->large, copy[__builtin_ctz(large)]);
-        term = where_below(magnitude(term), splat(0x1.fp11f), term);
+static void add_large_terms(LaneSums *sums, Floats *term) {
+    for (uint32_t large = EVERY_LANE ^ lanes_below(magnitude(*term), splat(LARGEST_ROUNDED)); large;
+         large &= large - 1) {
+        sum_add_float(&sums->large, (*term)[__builtin_ctz(large)]);
+        (*term)[__builtin_ctz(large)] = 0.0f;
     }
-    Floats coarse = term + COARSE_ROUNDER, fine = term - (coarse - COARSE_ROUNDER) + FINE_ROUNDER;
-    sums->coarse += (Words)coarse - (Words)splat(COARSE_ROUNDER);
-    sums->fine += (Words)fine - (Words)splat(FINE_ROUNDER);
+}
+
+/* One term, times `unit`, to each of `count` sums. */
+INLINE void add_terms(LaneSums *sums, const Floats *given, int count, float unit) {
+    Floats terms[TENSOR_PARTS], size = splat(0.0f);
+    UNROLL
+    for (int n = 0; n < count; n++)
+        size += magnitude(terms[n] = given[n] * unit);
+    if (__builtin_expect(lanes_below(size, splat(LARGEST_ROUNDED)) != EVERY_LANE, 0)) {
+        UNROLL
+        for (int n = 0; n < count; n++) {
+            Floats term = terms[n];
+            add_large_terms(&sums[n], &term);
+            terms[n] = term;
+        }
+    }
+    UNROLL
+    for (int n = 0; n < count; n++) {
+        Floats coarse = terms[n] + COARSE_ROUNDER, fine = terms[n] - (coarse - COARSE_ROUNDER) + FINE_ROUNDER;
+        sums[n].coarse += (Words)coarse - (Words)splat(COARSE_ROUNDER);
+        sums[n].fine += (Words)fine - (Words)splat(FINE_ROUNDER);
+    }
 }
 
 /* So many bundles fit in the 32 bits of LaneSums. */
 enum { BLOCK = 511 / LANES };
 
-/* Of the terms from `first_term` on. */
-INLINE void measure_bundles(const PairList *list, const ForceView *view, const Bundles *bundles,
-                            int first_term) {
-    const PairModel model = view->field.pairs;
-    const Metric box = view->atoms.box;
-    const Smooth smooth = smooth_part(&model);
-    for (size_t first = 0; first < bundles->count; first += BLOCK) {
-        LaneSums sums[TERMS] = {{{0}, {0}, {0, 0}}};
-        for (size_t bundle = first; bundle < first + BLOCK && bundle < bundles->count; bundle++) {
-            Pairs pairs = load_pairs(view->atoms.position, &box, &model, bundles, bundle);
-            Floats energy[TERMS];
-            PairTerms terms = bundle_terms(list, &model, model.lj_form, &pairs);
-            if (first_term < TERM_VIRIAL)
-                bundle_energies(&model, &smooth, terms, pairs.r2, energy);
-            bundle_virial(pairs.d, any_force_over_r(&model, terms, pairs.r2), energy + TERM_VIRIAL);
-            UNROLL
-            for (int n = first_term; n < TERMS; n++)
-                lane_sums_add(&sums[n], energy[n] * model.force_unit);
-        }
-        UNROLL
-        for (int n = first_term; n < TERMS; n++) {
-            Quad parts = sum_lanes((Quads){{sums[n].coarse, sums[n].fine}});
-            sums[n].large.fraction += (int32_t)parts[0] * ((int64_t)1 << 22) + (int32_t)parts[1];
-            accumulate_sum(&view->state, SUM_LJ + n, sums[n].large);
+typedef struct {
+    const PairList *list;
+    const State *state;
+    PairModel model;
+    Smooth smooth;
+    int first_term; /* that is wanted */
+    int bundles;    /* in the sums */
+    LaneSums sums[TERMS];
+} Meter;
+
+static void empty_meter(Meter *meter) {
+    for (int n = meter->first_term; n < TERMS; n++) {
+        LaneSums *sums = &meter->sums[n];
+        Quad parts = sum_lanes((Quads){{sums->coarse, sums->fine}});
+        sums->large.fraction += (int32_t)parts[0] * ((int64_t)1 << 22) + (int32_t)parts[1];
+        accumulate_sum(meter->state, SUM_LJ + n, sums->large);
+    }
+    memset(meter->sums, 0, sizeof meter->sums);
+    meter->bundles = 0;
+}
+
+/* In short loops, which a processor overlaps better. */
+INLINE void measure_with(Meter *restrict meter, bool has_lj, const Pairs *restrict pairs, int count) {
+    const PairModel *model = &meter->model;
+    PairTerms terms[STAGED];
+    Floats force_over_r[STAGED], energy[STAGED][TERM_VIRIAL];
+    for (int n = 0; n < count; n++) {
+        terms[n] = bundle_terms(meter->list, model, has_lj ? model->lj_form : LJ_ONE_TYPE, &pairs[n]);
+        force_over_r[n] = has_lj ? any_force_over_r(model, terms[n], pairs[n].r2)
+                                 : coulomb_only_force_over_r(model, ANY_SCREENING, terms[n].charges, pairs[n].r2);
+    }
+    for (int n = 0; n < count; n++) {
+        Floats virial[TENSOR_PARTS];
+        bundle_virial(pairs[n].d, force_over_r[n], virial);
+        add_terms(meter->sums + TERM_VIRIAL, virial, TENSOR_PARTS, model->force_unit);
+    }
+    if (meter->first_term == TERM_VIRIAL)
+        return;
+    for (int n = 0; n < count; n++)
+        bundle_energies(model, &meter->smooth, has_lj, terms[n], pairs[n].r2, energy[n]);
+    for (int n = 0; n < count; n++)
+        add_terms(meter->sums, energy[n], TERM_VIRIAL, model->force_unit);
+}
+
+static void measure_bundles(Meter *meter, bool has_lj, const Pairs *pairs, int count) {
+    if (meter->bundles + count > BLOCK)
+        empty_meter(meter);
+    meter->bundles += count;
+    if (has_lj)
+        measure_with(meter, true, pairs, count);
+    else
+        measure_with(meter, false, pairs, count);
+}
+
+static void measure_twins(Meter *meter, const ForceView *view, const TwinRows *rows) {
+    const Metric *box = &view->atoms.box;
+    for (size_t place = 0; place < rows->count;) {
+        TwinRow row = next_row(rows, &place);
+        for (int first = 0; first < row.bundles; first += STAGED) {
+            Staged staged[STAGED];
+            int count = stage_row(view->atoms.position, box, box->is_tilted, meter->model.cutoff2, &row,
+                                  row.twins, first, staged);
+            for (int twin = 0; twin < row.twins; twin++) {
+                Pairs pairs[STAGED];
+                for (int n = 0; n < count; n++)
+                    pairs[n] =
+                        pairs_of(&staged[n], twin, twin_position(view->atoms.position, &row, twin)->tag);
+                measure_bundles(meter, feels_lj(&meter->model, pairs[0].own_tag), pairs, count);
+            }
         }
     }
 }
 
 void PER_ISA(measure_list)(const PairList *list, const ForceView *view) {
-    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++)
-        for (AtomClass which = ATOMS_FULL; which < ATOM_CLASSES; which++)
-            if (view->virial_only)
-                measure_bundles(list, view, &list->bundles[zone][which], TERM_VIRIAL);
-            else
-                measure_bundles(list, view, &list->bundles[zone][which], TERM_LJ);
+    const PairModel *model = &view->field.pairs;
+    Meter meter = {.list = list,
+                   .state = &view->state,
+                   .model = *model,
+                   .smooth = smooth_part(model),
+                   .first_term = view->virial_only ? TERM_VIRIAL : TERM_LJ};
+    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
+        const Bundles *bundles = &list->bundles[zone];
+        for (size_t next = 0; next < bundles->count;) {
+            Pairs pairs[STAGED];
+            int count = 0;
+            for (; count < STAGED && next < bundles->count; next++)
+                pairs[count++] = load_pairs(view->atoms.position, &view->atoms.box, model, bundles, next);
+            measure_bundles(&meter, true, pairs, count);
+        }
+        measure_twins(&meter, view, &list->twins[zone]);
+    }
+    empty_meter(&meter);
 }

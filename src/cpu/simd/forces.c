@@ -12,7 +12,6 @@ enum { BLOCK = 256 };
 
 /* The constants that a loop is compiled for. */
 typedef struct {
-    AtomClass atoms;
     LjForm form;
     int screening_terms;
     bool tilted;
@@ -20,10 +19,8 @@ typedef struct {
 
 INLINE Floats bundle_force_over_r(const PairList *list, const PairModel *model, Variant variant,
                                   const Pairs *pairs) {
-    PairTerms terms = bundle_terms(list, model, variant.form, pairs);
-    if (variant.atoms == ATOMS_FULL)
-        return pair_force_over_r(model, variant.form, variant.screening_terms, terms, pairs->r2);
-    return coulomb_only_force_over_r(model, variant.screening_terms, terms.charges, pairs->r2);
+    return pair_force_over_r(model, variant.form, variant.screening_terms,
+                             bundle_terms(list, model, variant.form, pairs), pairs->r2);
 }
 
 /* What the loop needs, by value, so that the compiler knows that no store reaches it. */
@@ -58,36 +55,24 @@ INLINE uint32_t add_weak_pairs(const Work *work, Variant variant, uint16_t *weak
     return always;
 }
 
-INLINE uint32_t add_in_form(const Work *work, bool tilted, AtomClass which, LjForm form, uint16_t *weak) {
-    int terms = work->model.screening_terms;
-    if (terms == SHORT_SCREENING)
-        return add_weak_pairs(work, (Variant){which, form, SHORT_SCREENING, tilted}, weak);
-    if (terms == LONG_SCREENING)
-        return add_weak_pairs(work, (Variant){which, form, LONG_SCREENING, tilted}, weak);
-    if (terms == CONSTANT_SCREENING || which == ATOMS_CHARGE_ONLY)
-        return add_weak_pairs(work, (Variant){which, form, CONSTANT_SCREENING, tilted}, weak);
-    return add_weak_pairs(work, (Variant){which, form, NO_COULOMB, tilted}, weak);
-}
-
-INLINE uint32_t add_block(const Work *shared, bool tilted, AtomClass which, uint16_t *weak) {
+/* Charges come here only beside tables, which is rare. The most general loop serves for them. */
+INLINE uint32_t add_block(const Work *shared, bool tilted, uint16_t *weak) {
     const Work work = *shared;
-    if (which == ATOMS_CHARGE_ONLY)
-        return add_in_form(&work, tilted, ATOMS_CHARGE_ONLY, LJ_ONE_TYPE, weak);
+    if (work.model.screening_terms != NO_COULOMB)
+        return add_weak_pairs(&work, (Variant){LJ_GENERAL, LONG_SCREENING, tilted}, weak);
     if (work.model.lj_form == LJ_ONE_TYPE)
-        return add_in_form(&work, tilted, ATOMS_FULL, LJ_ONE_TYPE, weak);
+        return add_weak_pairs(&work, (Variant){LJ_ONE_TYPE, NO_COULOMB, tilted}, weak);
     if (work.model.lj_form == LJ_TABLE)
-        return add_in_form(&work, tilted, ATOMS_FULL, LJ_TABLE, weak);
-    return add_in_form(&work, tilted, ATOMS_FULL, LJ_GENERAL, weak);
+        return add_weak_pairs(&work, (Variant){LJ_TABLE, NO_COULOMB, tilted}, weak);
+    return add_weak_pairs(&work, (Variant){LJ_GENERAL, NO_COULOMB, tilted}, weak);
 }
 
-static __attribute__((noinline)) uint32_t add_upright_block(const Work *work, AtomClass which,
-                                                            uint16_t *weak) {
-    return add_block(work, false, which, weak);
+static __attribute__((noinline)) uint32_t add_upright_block(const Work *work, uint16_t *weak) {
+    return add_block(work, false, weak);
 }
 
-static __attribute__((noinline)) uint32_t add_tilted_block(const Work *work, AtomClass which,
-                                                           uint16_t *weak) {
-    return add_block(work, true, which, weak);
+static __attribute__((noinline)) uint32_t add_tilted_block(const Work *work, uint16_t *weak) {
+    return add_block(work, true, weak);
 }
 
 static void add_strong_pairs(const Work *work, const ForceView *view, const uint16_t *weak) {
@@ -108,15 +93,13 @@ static void add_strong_pairs(const Work *work, const ForceView *view, const uint
 
 void PER_ISA(add_partial_forces)(const PairList *list, const ForceView *view, Zone zone) {
     Work work = {*list, view->atoms.box, view->field.pairs, {0}, view->atoms.position, weak_force2(list)};
-    for (AtomClass which = ATOMS_FULL; which < ATOM_CLASSES; which++) {
-        const Bundles *all = &list->bundles[zone][which];
-        for (size_t first = 0; first < all->count; first += BLOCK) {
-            uint16_t weak[BLOCK];
-            size_t count = all->count - first < BLOCK ? all->count - first : BLOCK;
-            work.bundles = (Bundles){all->heads + first, all->partners + first * LANES, count, count};
-            if ((work.box.is_tilted ? add_tilted_block : add_upright_block)(&work, which, weak) != EVERY_LANE)
-                add_strong_pairs(&work, view, weak);
-        }
+    const Bundles *all = &list->bundles[zone];
+    for (size_t first = 0; first < all->count; first += BLOCK) {
+        uint16_t weak[BLOCK];
+        size_t count = all->count - first < BLOCK ? all->count - first : BLOCK;
+        work.bundles = (Bundles){all->heads + first, all->partners + first * LANES, count, count};
+        if ((work.box.is_tilted ? add_tilted_block : add_upright_block)(&work, weak) != EVERY_LANE)
+            add_strong_pairs(&work, view, weak);
     }
 }
 

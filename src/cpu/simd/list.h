@@ -3,7 +3,8 @@
  *     heads      | atom 7, 8 | atom 7, 3 | atom 9, 6 | ...      with 8 lanes
  *     partners   | oooooooo  | ooo.....  | oooooo..  | ...      o a partner   . padding
  *
- * Every bundle names its atom, so the force loop runs over the whole list without a branch between atoms. */
+ * Every bundle names its atom, so the force loop runs over the whole list without a branch between atoms.
+ * Systems with charges have another form of list, that of twins.h. */
 #ifndef SLABMD_CPU_SIMD_LIST_H
 #define SLABMD_CPU_SIMD_LIST_H
 
@@ -30,21 +31,29 @@ typedef struct {
     size_t count, capacity;
 } Bundles;
 
-/* Most atoms of a wet system are hydrogens with a charge and nothing else. Their pairs have a faster loop. */
-typedef enum { ATOMS_FULL, ATOMS_CHARGE_ONLY, ATOM_CLASSES } AtomClass;
+/* The rows of twins.h, end to end. */
+typedef struct {
+    uint32_t *words;
+    size_t count, capacity;
+} TwinRows;
 
 typedef struct {
-    Bundles bundles[ZONE_COUNT][ATOM_CLASSES]; /* of the pairs among home atoms, and of the rest */
-    int most_pairs;                            /* no atom is in more */
-    size_t stride;                             /* room for all atoms, and for a vector beyond the last */
-    Quad *partial;                             /* [stride]: forces in 32 bits; all zero between steps */
-    uint32_t *scratch;                         /* [SEARCH_ARRAYS][stride], for list.c */
+    Bundles bundles[ZONE_COUNT]; /* of the pairs among home atoms, and of the rest */
+    TwinRows twins[ZONE_COUNT];  /* in their place, if the system takes_twins() */
+    int most_pairs;              /* no atom is in more */
+    size_t stride;               /* room for all atoms, and for a vector beyond the last */
+    Quad *partial;               /* [stride]: forces in 32 bits; all zero between steps */
+    uint32_t *scratch;           /* [SEARCH_ARRAYS][stride], for list.c */
 
     /* From the pair model. */
     float *repulsion, *attraction, *lj_cutoff2; /* [type][type], padded for look_up() */
 } PairList;
 
-enum { SEARCH_ARRAYS = 11 };
+enum { SEARCH_ARRAYS = 13 };
+
+INLINE bool takes_twins(const PairModel *model) {
+    return model->screening_terms != NO_COULOMB && !model->tabulated;
+}
 
 INLINE int atom_at(uint32_t offset) {
     return (int)(offset / sizeof(Position));
@@ -71,10 +80,11 @@ INLINE Floats separations(const Position *position, Quads others, const Metric *
     return extra;
 }
 
-/* In list.c, forces.c and energies.c. */
+/* In list.c, forces.c, twin_forces.c and energies.c. */
 void PER_ISA(build_list)(PairList *list, const ForceView *view);
 void PER_ISA(add_partial_forces)(const PairList *list, const ForceView *view, Zone zone);
 void PER_ISA(empty_partial_forces)(const PairList *list, const ForceView *view);
+void PER_ISA(add_twin_forces)(const PairList *list, const ForceView *view, Zone zone);
 void PER_ISA(measure_list)(const PairList *list, const ForceView *view);
 
 #endif

@@ -35,10 +35,9 @@ static void *create(Device *device, const PairModel *model) {
 static void destroy(void *self) {
     CpuPairs *pairs = self;
     for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
-        for (AtomClass which = ATOMS_FULL; which < ATOM_CLASSES; which++) {
-            free(pairs->list.bundles[zone][which].heads);
-            free(pairs->list.bundles[zone][which].partners);
-        }
+        free(pairs->list.bundles[zone].heads);
+        free(pairs->list.bundles[zone].partners);
+        free(pairs->list.twins[zone].words);
     }
     free(pairs->list.partial);
     free(pairs->list.scratch);
@@ -72,8 +71,8 @@ static void count_bytes(CpuPairs *pairs) {
     bytes += pairs->listed.capacity * sizeof(OwnPair);
     bytes += pairs->table_partial ? list->stride * sizeof(Quad) : 0;
     for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++)
-        for (AtomClass which = ATOMS_FULL; which < ATOM_CLASSES; which++)
-            bytes += list->bundles[zone][which].capacity * (sizeof(Head) + sizeof(Words));
+        bytes += list->bundles[zone].capacity * (sizeof(Head) + sizeof(Words)) +
+                 list->twins[zone].capacity * sizeof(uint32_t);
     device_count_bytes(pairs->device, (int64_t)bytes - pairs->bytes);
     pairs->bytes = (int64_t)bytes;
 }
@@ -93,6 +92,7 @@ static void add_forces(void *self, const ForceView *view, Zone zone) {
     if (is_idle(&view->state))
         return;
     PER_ISA(add_partial_forces)(&pairs->list, view, zone);
+    PER_ISA(add_twin_forces)(&pairs->list, view, zone);
     if (zone == ZONE_HOME)
         return;
     PER_ISA(empty_partial_forces)(&pairs->list, view);

@@ -165,15 +165,13 @@ INLINE void run_pass(const PairList *list, const TableView *tables, TablePass pa
 }
 
 void PER_ISA(add_tabulated)(const PairList *list, const TableView *tables, Zone zone) {
-    for (AtomClass which = ATOMS_FULL; which < ATOM_CLASSES; which++) {
-        const Bundles *bundles = &list->bundles[zone][which];
-        if (tables->pass == PASS_TABLE)
-            run_pass(list, tables, PASS_TABLE, bundles);
-        else if (tables->pass == PASS_DENSITIES)
-            run_pass(list, tables, PASS_DENSITIES, bundles);
-        else
-            run_pass(list, tables, PASS_EAM_FORCES, bundles);
-    }
+    const Bundles *bundles = &list->bundles[zone];
+    if (tables->pass == PASS_TABLE)
+        run_pass(list, tables, PASS_TABLE, bundles);
+    else if (tables->pass == PASS_DENSITIES)
+        run_pass(list, tables, PASS_DENSITIES, bundles);
+    else
+        run_pass(list, tables, PASS_EAM_FORCES, bundles);
     if (tables->pass == PASS_DENSITIES)
         empty_partial_densities(list->partial, tables);
     else
@@ -213,9 +211,8 @@ static void measure_bundles(const TableView *tables, const Bundles *bundles, siz
 void PER_ISA(measure_tabulated)(const PairList *list, const TableView *tables) {
     enum { PER_SUM = 1024 }; /* bundles */
     for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
-        for (const Bundles *all = list->bundles[zone]; all < list->bundles[zone] + ATOM_CLASSES; all++)
-            for (size_t first = 0; first < all->count; first += PER_SUM)
-                measure_bundles(tables, all, first,
-                                all->count - first < PER_SUM ? all->count : first + PER_SUM);
+        const Bundles *all = &list->bundles[zone];
+        for (size_t first = 0; first < all->count; first += PER_SUM)
+            measure_bundles(tables, all, first, all->count - first < PER_SUM ? all->count : first + PER_SUM);
     }
 }

@@ -50,7 +50,10 @@ INLINE void kick(const VerletArguments *verlet, Bodies *bodies, Shape shape) {
 }
 
 INLINE void project(Bodies *bodies, Shape shape) {
-    for (int n = 0; shape != SHAPE_ATOM && n < bodies->count; n++) {
+    if (shape == SHAPE_ATOM)
+        return;
+    INDEPENDENT
+    for (int n = 0; n < bodies->count; n++) {
         BodyState state;
         take_body(bodies, n, shape, &state);
         project_motions(&state, shape, state.motion);
@@ -101,6 +104,7 @@ INLINE void apply_friction(const VerletArguments *verlet, Stages due, Bodies *bo
         before[k] = bodies->members[k].motion;
         friction_steps(verlet, due.step, bodies->count, &bodies->members[k]);
     }
+    INDEPENDENT
     for (int n = 0; n < bodies->count; n++) {
         BodyState state;
         Motion earlier[MAX_GROUP_ATOMS];
@@ -121,6 +125,7 @@ INLINE void apply_friction(const VerletArguments *verlet, Stages due, Bodies *bo
 }
 
 INLINE void drift(const VerletArguments *verlet, Bodies *bodies, Shape shape, int halves) {
+    INDEPENDENT
     for (int n = 0; n < bodies->count; n++) {
         BodyState state;
         take_body(bodies, n, shape, &state);
