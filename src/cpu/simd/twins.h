@@ -51,7 +51,7 @@ typedef struct {
 } Staged;
 
 /* Bundles that go through each stage together: few enough to stay in the nearest cache. */
-enum { STAGED = 128 / LANES };
+enum { STAGED = 256 / LANES };
 
 INLINE Pairs pairs_of(const Staged *staged, int twin, int32_t own_tag) {
     const Floats *d = staged->d[twin];
