@@ -45,11 +45,16 @@ static size_t scratch_bytes(const PmeView *pme) {
     return (size_t)padded_copy_of(pme).pme.plane_stride * pme->planes * sizeof(float);
 }
 
+/* Whether atoms can touch a row of the copy. */
+INLINE bool is_in_use(const PmeView *pme, int y) {
+    return wrap_index(y % pme->points[1] - pme->rows.first, pme->points[1]) < pme->rows.count;
+}
+
 /* Adds the padded density to the real one, or fills the padded potential from the real one. */
 INLINE void transfer(const PmeView *pme, const Padded *padded, bool spreading) {
     for (size_t plane = 0; plane < (size_t)pme->planes; plane++) {
         for (int y = 0; y < padded->rows; y++) {
-            if (wrap_index(y % pme->points[1] - pme->rows.first, pme->points[1]) >= pme->rows.count)
+            if (!is_in_use(pme, y))
                 continue;
             size_t real = plane * pme->plane_stride + (size_t)(y % pme->points[1]) * pme->points[0];
             for (int x = 0; x < padded->row_stride; x += pme->points[0]) {
@@ -184,7 +189,10 @@ static void spread(const PmeView *pme) {
     if (is_idle(&pme->state))
         return;
     const Padded padded = padded_copy_of(pme);
-    memset(padded.pme.density, 0, (size_t)padded.pme.plane_stride * pme->planes * sizeof(int32_t));
+    for (int y = 0; y < padded.rows; y++)
+        for (size_t plane = 0; is_in_use(pme, y) && plane < (size_t)pme->planes; plane++)
+            memset(padded.pme.density + plane * padded.pme.plane_stride + (size_t)y * padded.row_stride, 0,
+                   padded.row_stride * sizeof(int32_t));
     visit_in_order(&padded, true);
     transfer(pme, &padded, true);
 }
