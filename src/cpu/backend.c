@@ -40,6 +40,7 @@ static size_t no_scratch(int count) {
                    .build_per_neighbour = 1.0f,                                             \
                    .build_per_atom = 130.0f,                                                \
                    .build_per_rebuild = 10000.0f,                                           \
+                   .term_work = 0.3f,                                                       \
                    .lanes = 1,                                                              \
                    .slack = 0.08f},                                                         \
         .allocate = allocate_aligned, .release = free, .allocate_pinned = allocate_aligned, \

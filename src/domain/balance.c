@@ -11,9 +11,9 @@ enum {
     STEPS_TO_RETRY = 200, /* where planes could not even out the atoms, and things have become no worse */
 };
 
-Balancer balancer_create(int64_t atoms, int ranks) {
+Balancer balancer_create(int64_t atoms, int ranks, bool is_weighed) {
     double fair_share = (double)atoms / ranks;
-    return (Balancer){fair_share, fair_share, 0};
+    return (Balancer){fair_share, fair_share, 0, is_weighed && ranks > 1};
 }
 
 bool balance_is_due(Balancer *balancer, int64_t most_atoms, int64_t step) {
@@ -21,8 +21,10 @@ bool balance_is_due(Balancer *balancer, int64_t most_atoms, int64_t step) {
     if (balancer->achieved == 0)
         balancer->achieved = most;
     bool is_recent = step - balancer->last_step < STEPS_TO_RETRY;
-    if (most <= TOLERATED_IMBALANCE * (is_recent ? balancer->achieved : balancer->fair_share) + 1)
+    if (!balancer->is_due &&
+        most <= TOLERATED_IMBALANCE * (is_recent ? balancer->achieved : balancer->fair_share) + 1)
         return false;
+    balancer->is_due = false;
     balancer->achieved = 0;
     balancer->last_step = step;
     return true;
@@ -46,7 +48,7 @@ static void place_faces(int64_t *faces, int layers, const int64_t *counts, int b
     for (int bin = 0; bin < bins; bin++)
         total += counts[bin];
     for (int layer = 1, bin = 0; layer < layers; layer++) {
-        int64_t wanted = total * layer / layers;
+        int64_t wanted = total / ATOM_WORK * layer / layers * ATOM_WORK;
         while (below + counts[bin] <= wanted)
             below += counts[bin++];
         double part = (double)(wanted - below) / (double)counts[bin];
@@ -66,6 +68,8 @@ void balance_faces(BlockGrid *grid, Atoms *atoms, const Comm *comm) {
         HistogramArguments histogram = {.atoms = atoms->arrays,
                                         .axis = axis,
                                         .bins = bins,
+                                        .term_work =
+                                            (int)lroundf(ATOM_WORK * device->backend->tuning.term_work),
                                         .counts = device_allocate(device, bins, sizeof(int64_t))};
         LAUNCH(device, count_along_axis, &histogram, home);
         int64_t *counts = device_fetch(device, histogram.counts, bins, sizeof *counts);

@@ -64,7 +64,7 @@ static void upload_kinds(Device *device, const Model *model, ForceField *field) 
         const Kind *kind = &model->kinds[n];
         pairs[n] = pairs_of(model, kind, tables->pairs.screens_exclusions);
         traits[n] = (KindTraits){species_tag(model, field, kind), kind->mass ? (float)(1 / kind->mass) : 0,
-                                 kind->anchor};
+                                 kind->anchor, kind->terms};
         tables->has_exclusions |= kind->exclusions > 0;
         tables->most_listed = greater(tables->most_listed, pairs[n].listed);
         tables->most_terms = greater(tables->most_terms, kind->terms);

@@ -30,8 +30,8 @@ INLINE Floats cubed_lanes(Floats x) {
 }
 
 /* In the pair unit. */
-INLINE void bundle_energies(const PairModel *model, const Smooth *smooth, bool has_lj, PairTerms terms, Floats r2,
-                            Floats energy[TERM_VIRIAL]) {
+INLINE void bundle_energies(const PairModel *model, const Smooth *smooth, bool has_lj, PairTerms terms,
+                            Floats r2, Floats energy[TERM_VIRIAL]) {
     Floats inverse_r2 = inverse(r2), inverse_r = root_lanes(inverse_r2);
     energy[TERM_LJ] = energy[TERM_COULOMB] = energy[TERM_EDGE] = splat(0.0f);
     if (has_lj) {
@@ -134,8 +134,9 @@ INLINE void measure_with(Meter *restrict meter, bool has_lj, const Pairs *restri
     Floats force_over_r[STAGED], energy[STAGED][TERM_VIRIAL];
     for (int n = 0; n < count; n++) {
         terms[n] = bundle_terms(meter->list, model, has_lj ? model->lj_form : LJ_ONE_TYPE, &pairs[n]);
-        force_over_r[n] = has_lj ? any_force_over_r(model, terms[n], pairs[n].r2)
-                                 : coulomb_only_force_over_r(model, ANY_SCREENING, terms[n].charges, pairs[n].r2);
+        force_over_r[n] =
+            has_lj ? any_force_over_r(model, terms[n], pairs[n].r2)
+                   : coulomb_only_force_over_r(model, ANY_SCREENING, terms[n].charges, pairs[n].r2);
     }
     for (int n = 0; n < count; n++) {
         Floats virial[TENSOR_PARTS];
