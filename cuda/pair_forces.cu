@@ -87,6 +87,12 @@ __device__ bool takes_listed_pairs(const ForceView &view, Zone zone) {
 
 /* No other kernel writes a home atom's narrow force, which starts at zero, so a store adds to it. */
 __device__ void deliver(const ForceView &view, Zone zone, int i, FixedForce total) {
+    if (view.atoms.force_is_stored) {
+        view.atoms.force[force_index(&view.atoms, 0, i)] = total.x;
+        view.atoms.force[force_index(&view.atoms, 1, i)] = total.y;
+        view.atoms.force[force_index(&view.atoms, 2, i)] = total.z;
+        return;
+    }
     bool is_narrow =
         total.x == int32_t(total.x) && total.y == int32_t(total.y) && total.z == int32_t(total.z);
     if (!(total.x | total.y | total.z))
