@@ -17,7 +17,6 @@ struct Pair {
 /* The chunks of a row that one thread takes. */
 struct Share {
     const int4 *first;
-    int4 opening; /* what `first` holds */
     int count, stride;
 };
 
@@ -36,7 +35,7 @@ __device__ bool add_weak_forces(const ForceView &view, int i, Position position,
                                 FixedForce *total) {
     uint32_t x = -ROUNDER_BITS * CHUNK * share.count, y = x, z = x, seen = 0;
     const int4 *chunk = share.first;
-    int4 next = share.opening;
+    int4 next = fetch(chunk);
     if (share.count > 2)
         prefetch(chunk + 2 * share.stride);
 #pragma unroll 1
@@ -106,47 +105,24 @@ __device__ void deliver(const ForceView &view, Zone zone, int i, FixedForce tota
     view.atoms.narrow_force[force_index(&view.atoms, 2, i)] = int32_t(total.z);
 }
 
-/* A small system's kernel mostly waits for one load after another. These two are made before it is known
- * whether they are needed, and are volatile so that the compiler does not put them off. */
-__device__ __forceinline__ Row fetch_now(const Row *row) {
-    Row value;
-    asm volatile("ld.volatile.global.v2.s32 {%0, %1}, [%2];"
-                 : "=r"(value.home_end), "=r"(value.end)
-                 : "l"(row));
-    return value;
-}
-
-__device__ __forceinline__ int4 fetch_now(const int4 *chunk) {
-    int4 value;
-    asm volatile("ld.volatile.global.v4.s32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
-                 : "l"(chunk));
-    return value;
-}
-
 template <bool tilted, LjForm form, int screening_terms>
 __global__ void __launch_bounds__(BLOCK, 8)
     pair_forces_kernel(const __grid_constant__ ForceView view, const __grid_constant__ PairList list,
                        Zone zone) {
     unsigned thread = thread_number();
     int number = int(thread >> list.lane_bits), lane = int(thread) & (list.lanes() - 1);
-    int in_room = min(number, view.atoms.capacity - 1);
-    Row listed = fetch_now(&list.rows[in_room]);
-    int4 opening = zone == ZONE_HOME ? fetch_now(list.chunk(in_room, lane)) : int4{};
     AtomCounts counts = view.state.control->atoms;
     if (is_idle(&view.state) || number / TILE * TILE >= counts.home + (zone == ZONE_HALO ? counts.halo : 0))
         return;
     bool active = number < counts.home + counts.halo;
-    Row row = active ? listed : Row{};
+    Row row = active ? list.rows[number] : Row{};
     int i = active ? number : 0, end = zone == ZONE_HOME ? row.home_end : row.end;
     Position position = view.atoms.position[i];
     FixedForce total = {0, 0, 0};
     for (int n = (zone == ZONE_HOME ? 0 : row.home_end) + lane; n < end;
          n += CHUNKS_PER_SUM << list.lane_bits) {
-        if (zone == ZONE_HALO || n > lane)
-            opening = fetch(list.chunk(number, n));
-        Share share = {list.chunk(number, n), opening,
-                       min(((end - n - 1) >> list.lane_bits) + 1, CHUNKS_PER_SUM), list.stride()};
+        Share share = {list.chunk(number, n), min(((end - n - 1) >> list.lane_bits) + 1, CHUNKS_PER_SUM),
+                       list.stride()};
         if (!add_weak_forces<tilted, form, screening_terms>(view, i, position, share, &total))
             add_any_forces<tilted, form, screening_terms>(view, i, position, share, &total);
     }
