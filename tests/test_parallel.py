@@ -177,3 +177,15 @@ def test_droplet_is_balanced(slabmd, backend):
     assert fullest(off) > 1.5
     assert fullest(on) < 1.15
     assert_same(on, off)
+
+
+def test_a_cpu_rank_with_many_bonded_terms_gets_fewer_atoms(slabmd):
+    system = samples.fluid(cells=(5, 5, 16))
+    rows = np.argsort(system.position[:, 2], kind="stable")[: len(system) // 2]
+    near = np.linalg.norm(system.position[rows, None] - system.position[rows], axis=2).argsort(axis=1)
+    angles = np.concatenate([rows[near[:, [n, 0, n + 1]]] for n in (1, 2, 3)])
+    system = system.but(topology={"angle_cosine": (angles, [[0.01]])})
+    split = slabmd.run(system, steps=10, ranks=2)
+    lower, upper = (domain["atoms"] for domain in split.report["domains"])
+    assert lower < 0.75 * upper
+    assert_same(split, slabmd.run(system, steps=10))

@@ -128,6 +128,13 @@ static void every_form_of_force_matches_all_pairs(void **state) {
                                              n % 2}));
 }
 
+/* Nearly every atom has a twin, and rows take several turns of staging, with skips in each. */
+static void crowded_charges_match_all_pairs(void **state) {
+    (void)state;
+    check_pairs(make_sample(
+        (Recipe){1500, {5.5f, 6.0f, 6.5f}, 1.0f, 2.5f, LJ_TABLE, 3, SHORT_SCREENING, 0.4f, true}));
+}
+
 static void sparse_systems_and_empty_ranks_match_all_pairs(void **state) {
     (void)state;
     check_pairs(
@@ -396,6 +403,7 @@ static void a_batch_names_the_atom_that_is_too_fast(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_of_force_matches_all_pairs),
+        cmocka_unit_test(crowded_charges_match_all_pairs),
         cmocka_unit_test(sparse_systems_and_empty_ranks_match_all_pairs),
         cmocka_unit_test(many_weak_forces_do_not_wrap),
         cmocka_unit_test(atoms_in_one_place_are_a_fault),
