@@ -1,6 +1,7 @@
 /* Pair forces and energies over the list of pair_list.cuh. */
 #include "pair_list.cuh"
 
+#include "early_start.cuh"
 #include "forces/pair_kernels.h"
 
 namespace gpu {
@@ -109,6 +110,7 @@ template <bool tilted, LjForm form, int screening_terms>
 __global__ void __launch_bounds__(BLOCK, 8)
     pair_forces_kernel(const __grid_constant__ ForceView view, const __grid_constant__ PairList list,
                        Zone zone) {
+    await_previous_kernel();
     unsigned thread = thread_number();
     int number = int(thread >> list.lane_bits), lane = int(thread) & (list.lanes() - 1);
     AtomCounts counts = view.state.control->atoms;
@@ -178,7 +180,7 @@ void add_pair_forces(void *self, const ForceView *view, Zone zone) {
     const PairModel &model = view->field.pairs;
     auto kernel = view->atoms.box.is_tilted ? kernel_for<true>(model) : kernel_for<false>(model);
     if (zone == ZONE_HOME || view->atoms.home)
-        run(kernel, threads_for(view, list), *view, list, zone);
+        run_early(view->atoms.force_is_stored, kernel, threads_for(view, list), *view, list, zone);
     if (zone == ZONE_HALO && view->lists.listed_lanes > 1)
         add_listed_forces(view);
 }
