@@ -11,6 +11,7 @@ import pytest
 from support import SLABMD, Program, System, samples
 from test_potentials import everything
 from test_sites import molecules
+from test_verdict import gathering_ions
 
 QUEUED = SLABMD.parent / "tests" / "slabmd-queued"
 pytestmark = pytest.mark.skipif(not QUEUED.exists(), reason="not built: see `make unit`")
@@ -181,6 +182,12 @@ def test_a_fault_inside_a_graph_names_the_step_and_atoms_that_the_cpu_does(queue
     expected, result = slabmd.run(system, **options), queued.run(system, grid=grid, **options)
     assert re.search(r"step 72: the FENE bond between atoms 1 and 2", expected.stderr)
     assert result.stderr == expected.stderr and counts(result)[0] >= 3
+
+
+def test_an_overflow_of_the_grid_in_a_void_step_counts_when_that_step_is_taken(queued, slabmd):
+    options = {"skin": 0, "status": 3}
+    result = queued.run(gathering_ions(), grid="1x1x3", switches="QUEUED_EAGER=1 QUEUED_TIGHT=all", **options)
+    assert result.report["reason"] == slabmd.run(gathering_ions(), **options).report["reason"]
 
 
 def test_a_rank_that_stalls_ends_the_job(queued, on_cpu):
