@@ -49,7 +49,7 @@ typedef struct {
     float *repulsion, *attraction, *lj_cutoff2; /* [type][type], padded for look_up() */
 } PairList;
 
-enum { SEARCH_ARRAYS = 13 };
+enum { SEARCH_ARRAYS = 12 };
 
 INLINE bool takes_twins(const PairModel *model) {
     return model->screening_terms != NO_COULOMB && !model->tabulated;

@@ -65,7 +65,7 @@ static uint32_t settle_doubts(const ForceView *view, const uint32_t *offsets, co
 /* For the first `count` candidates. The second twin is among them, and so has to skip itself. */
 INLINE void write_row(const ForceView *view, const Search *search, Pass pass, const int atom[2], int twins,
                       int count, TwinRows *out) {
-    size_t wanted = out->count + ROW_HEAD_WORDS + 3 * (size_t)count + 2 * LANES;
+    size_t wanted = out->count + ROW_HEAD_WORDS + 2 * ((size_t)count + LANES);
     if (wanted > out->capacity) {
         out->capacity = wanted + wanted / 4;
         out->words = reallocate(out->words, out->capacity, sizeof *out->words);
