@@ -306,6 +306,8 @@ static Mover open_mover(CpuIsa isa, Sample *sample, const Friction *friction, bo
             atoms->force[force_index(atoms, axis, i)] = (int32_t)bits.word[2] / 256;
         }
     }
+    atoms->force[force_index(atoms, 1, 3)] = -((int64_t)1 << 31) - 1; /* one that 32 bits cannot hold */
+    atoms->motion[3].inverse_mass = 0.002f;
     if (waters)
         make_waters(&mover, sample);
     return mover;

@@ -27,27 +27,41 @@ INLINE size_t atom_number(Selection atoms, size_t n) {
     return atoms.indices ? (size_t)atoms.indices[n] : atoms.first + n;
 }
 
-typedef uint32_t Word __attribute__((may_alias));
-
-/* Scattered records pass through a compact copy, which is split or joined a vector at a time. */
+/* A vector of records at a time, and the last few singly. */
 INLINE void split_records(const void *records, Selection atoms, Rows *rows) {
-    Quad copy[BATCH];
-    for (int n = 0; atoms.indices && n < atoms.count; n++)
-        copy[n] = ((const Quad *)records)[atoms.indices[n]];
-    const Word *words = (const Word *)(atoms.indices ? copy : (const Quad *)records + atoms.first);
-    for (size_t n = 0; n < (size_t)atoms.count; n++)
+    const Quad *all = records;
+    size_t n = 0;
+    for (; n + LANES <= (size_t)atoms.count; n += LANES) {
+        uint32_t offset[LANES];
+        UNROLL
+        for (int lane = 0; lane < LANES; lane++)
+            offset[lane] = (atoms.indices ? atoms.indices[n + lane] : lane) * sizeof(Quad);
+        Quads words = gather_quads(atoms.indices ? all : all + atoms.first + n, offset);
+        UNROLL
         for (int k = 0; k < 4; k++)
-            rows->word[k][n] = words[4 * n + k];
+            *(LooseWords *)&rows->word[k][n] = words.word[k];
+    }
+    for (; n < (size_t)atoms.count; n++)
+        for (int k = 0; k < 4; k++)
+            rows->word[k][n] = all[atom_number(atoms, n)][k];
 }
 
 INLINE void join_records(void *records, Selection atoms, const Rows *rows) {
-    Quad copy[BATCH];
-    Word *words = (Word *)(atoms.indices ? copy : (Quad *)records + atoms.first);
-    for (size_t n = 0; n < (size_t)atoms.count; n++)
+    Quad *all = records;
+    size_t n = 0;
+    for (; n + LANES <= (size_t)atoms.count; n += LANES) {
+        Quads words;
+        UNROLL
         for (int k = 0; k < 4; k++)
-            words[4 * n + k] = rows->word[k][n];
-    for (int n = 0; atoms.indices && n < atoms.count; n++)
-        ((Quad *)records)[atoms.indices[n]] = copy[n];
+            words.word[k] = *(const LooseWords *)&rows->word[k][n];
+        words = turned(words);
+        UNROLL
+        for (int lane = 0; lane < LANES; lane++)
+            all[atom_number(atoms, n + lane)] = ((Split){words.word[lane % 4]}).part[lane / 4];
+    }
+    for (; n < (size_t)atoms.count; n++)
+        all[atom_number(atoms, n)] =
+            (Quad){rows->word[0][n], rows->word[1][n], rows->word[2][n], rows->word[3][n]};
 }
 
 INLINE Position position_in_rows(const Rows *rows, int n) {

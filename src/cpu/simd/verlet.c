@@ -196,11 +196,17 @@ INLINE void load_members(const AtomArrays *arrays, Selection selection, bool cle
     split_records(arrays->position_low, selection, &atoms->low);
     split_records(arrays->reference, selection, &atoms->reference);
     for (int axis = 0; axis < 3; axis++) {
-        int64_t *force = arrays->force + force_index(arrays, axis, 0);
-        for (int n = 0; n < selection.count; n++)
-            atoms->force.value[axis][n] = (float)force[atom_number(selection, n)];
-        for (int n = 0; clears_forces && n < selection.count; n++)
-            force[atom_number(selection, n)] = 0;
+        int64_t *force = arrays->force + force_index(arrays, axis, 0), taken[BATCH];
+        uint64_t wide = 0;
+        INDEPENDENT
+        for (int n = 0; n < selection.count; n++) { /* only 32 bits can be converted in vectors */
+            taken[n] = force[atom_number(selection, n)];
+            force[atom_number(selection, n)] = taken[n] & ((int64_t)clears_forces - 1);
+            atoms->force.value[axis][n] = (float)(int32_t)taken[n];
+            wide |= (uint64_t)taken[n] - INT32_MIN;
+        }
+        for (int n = 0; wide >> 32 && n < selection.count; n++)
+            atoms->force.value[axis][n] = (float)taken[n];
     }
 }
 
