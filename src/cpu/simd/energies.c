@@ -81,12 +81,12 @@ static void add_large_terms(LaneSums *sums, Floats *term) {
     }
 }
 
-/* One term, times `unit`, to each of `count` sums. */
-INLINE void add_terms(LaneSums *sums, const Floats *given, int count, float unit) {
-    Floats terms[TENSOR_PARTS], size = splat(0.0f);
+/* One term to each of `count` sums, with the rounders' bits still in it. None is larger than `size`. */
+INLINE void add_terms(LaneSums *sums, const Floats *given, int count, Floats size) {
+    Floats terms[TENSOR_PARTS];
     UNROLL
     for (int n = 0; n < count; n++)
-        size += magnitude(terms[n] = given[n] * unit);
+        terms[n] = given[n];
     if (__builtin_expect(lanes_below(size, splat(LARGEST_ROUNDED)) != EVERY_LANE, 0)) {
         UNROLL
         for (int n = 0; n < count; n++) {
@@ -98,8 +98,8 @@ INLINE void add_terms(LaneSums *sums, const Floats *given, int count, float unit
     UNROLL
     for (int n = 0; n < count; n++) {
         Floats coarse = terms[n] + COARSE_ROUNDER, fine = terms[n] - (coarse - COARSE_ROUNDER) + FINE_ROUNDER;
-        sums[n].coarse += (Words)coarse - (Words)splat(COARSE_ROUNDER);
-        sums[n].fine += (Words)fine - (Words)splat(FINE_ROUNDER);
+        sums[n].coarse += (Words)coarse;
+        sums[n].fine += (Words)fine;
     }
 }
 
@@ -119,7 +119,9 @@ typedef struct {
 static void empty_meter(Meter *meter) {
     for (int n = meter->first_term; n < TERMS; n++) {
         LaneSums *sums = &meter->sums[n];
-        Quad parts = sum_lanes((Quads){{sums->coarse, sums->fine}});
+        Words bundles = (Words){0} + meter->bundles;
+        Quad parts = sum_lanes((Quads){{sums->coarse - bundles * (Words)splat(COARSE_ROUNDER),
+                                        sums->fine - bundles * (Words)splat(FINE_ROUNDER)}});
         sums->large.fraction += (int32_t)parts[0] * ((int64_t)1 << 22) + (int32_t)parts[1];
         accumulate_sum(meter->state, SUM_LJ + n, sums->large);
     }
@@ -140,15 +142,21 @@ INLINE void measure_with(Meter *restrict meter, bool has_lj, const Pairs *restri
     }
     for (int n = 0; n < count; n++) {
         Floats virial[TENSOR_PARTS];
-        bundle_virial(pairs[n].d, force_over_r[n], virial);
-        add_terms(meter->sums + TERM_VIRIAL, virial, TENSOR_PARTS, model->force_unit);
+        bundle_virial(pairs[n].d, force_over_r[n] * model->force_unit, virial);
+        add_terms(meter->sums + TERM_VIRIAL, virial, TENSOR_PARTS,
+                  magnitude(virial[0] + virial[1] + virial[2]));
     }
     if (meter->first_term == TERM_VIRIAL)
         return;
     for (int n = 0; n < count; n++)
         bundle_energies(model, &meter->smooth, has_lj, terms[n], pairs[n].r2, energy[n]);
-    for (int n = 0; n < count; n++)
-        add_terms(meter->sums, energy[n], TERM_VIRIAL, model->force_unit);
+    for (int n = 0; n < count; n++) {
+        Floats size = splat(0.0f);
+        UNROLL
+        for (int term = 0; term < TERM_VIRIAL; term++)
+            size += magnitude(energy[n][term] *= model->force_unit);
+        add_terms(meter->sums, energy[n], TERM_VIRIAL, size);
+    }
 }
 
 static void measure_bundles(Meter *meter, bool has_lj, const Pairs *pairs, int count) {
