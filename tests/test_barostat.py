@@ -54,7 +54,7 @@ def test_eight_ideal_atoms(slabmd, kind, options, free):
 
 
 def lennard_jones(slabmd, steps, runs=1, **options):
-    """Density, compressibility and energy of 500 atoms at T = 1.2 and P = 1, after 1000 steps."""
+    """Density, compressibility and energy of 500 atoms at T = 1.2 and P = 1, once the box has settled."""
     fluid = samples.fluid((10, 10, 5), 0.7, 1.2, lj=SHIFTED)
     fluid = fluid.but(edges=np.full(3, 8.94), position=fluid.position / fluid.edges * 8.94)
     fluid = fluid.but(
@@ -62,8 +62,9 @@ def lennard_jones(slabmd, steps, runs=1, **options):
     )
     options |= {"steps": steps, "energy_every": 50, "barostat": "isotropic", "compressibility": 0.17}
     results = [slabmd.run(fluid, seed=1 + n, **options) for n in range(runs)]
+    settled = max(20, round(4 * options["barostat_time"] / 0.005 / 50))  # in rows
     volume, energy = (
-        np.array([run.series(name)[20:] for run in results]) for name in ("volume", "potential")
+        np.array([run.series(name)[settled:] for run in results]) for name in ("volume", "potential")
     )
     found = (500 / volume).mean(), volume.var() / (1.2 * volume.mean()), energy.mean() / 500
     print("density {:.4f}, compressibility {:.3f}, energy {:.3f}".format(*found))
@@ -81,7 +82,7 @@ def test_lennard_jones_fluid(slabmd, backend):
 @pytest.mark.stress
 @pytest.mark.parametrize(
     ("interval", "thermostat", "runs"),
-    [(1, "bussi", 1), (10, "langevin", 2), (100, "bussi", 10)],
+    [(1, "bussi", 1), (10, "langevin", 2), (100, "bussi", 30)],  # for errors under 0.007 in compressibility
 )
 def test_lennard_jones_fluid_in_full(slabmd, interval, thermostat, runs):
     found = lennard_jones(slabmd, 150_000, runs, thermostat=thermostat, barostat_time=25 * interval * 0.005)
