@@ -50,8 +50,7 @@ void exchange_destroy(Exchange *exchange) {
 
 /* Whether MPI carries the messages between this rank and another, and not only the news of them. */
 static bool goes_by_mpi(const Exchange *exchange, int rank) {
-    const Comm *comm = exchange->transport->comm;
-    return rank != comm->rank && !(exchange->transport->ipc && comm_shares_node(comm, rank));
+    return !(exchange->transport->ipc && comm_shares_node(exchange->transport->comm, rank));
 }
 
 static bool is_staged(const Exchange *exchange, int rank) {
@@ -165,15 +164,13 @@ static void send_by_host(Exchange *exchange, const int32_t *counts) {
     for (const int32_t *rank = in->peers; rank < in->peers + in->peer_count; rank++) {
         char *inbox = is_staged(exchange, *rank) ? in->pinned.data : exchange->inbox.own.data;
         size_t bytes = goes_by_mpi(exchange, *rank) ? message_bytes(exchange, in->room[*rank]) : 0;
-        if (*rank != comm->rank)
-            comm_start_receive(exchange->requests, inbox + in->offset[*rank], bytes, *rank);
+        comm_start_receive(exchange->requests, inbox + in->offset[*rank], bytes, *rank);
     }
     for (const int32_t *rank = out->peers; rank < out->peers + out->peer_count; rank++) {
         const char *outbox = is_staged(exchange, *rank) ? out->pinned.data : exchange->outbox.data;
         int items = lesser(exchange->counts[*rank], out->room[*rank]);
         size_t bytes = goes_by_mpi(exchange, *rank) ? message_bytes(exchange, items) : 0;
-        if (*rank != comm->rank)
-            comm_start_send(exchange->requests, outbox + out->offset[*rank], bytes, *rank);
+        comm_start_send(exchange->requests, outbox + out->offset[*rank], bytes, *rank);
     }
 }
 

@@ -43,7 +43,7 @@ void exchange_init(Exchange *exchange, Device *device, const Transport *transpor
                    size_t item_bytes);
 void exchange_destroy(Exchange *exchange); /* collective */
 
-/* Collective. Makes room to send so many items to each rank, perhaps this one too. */
+/* Collective. Makes room to send so many items to each other rank. */
 void exchange_plan(Exchange *exchange, const int *room);
 
 static inline bool exchange_has_peers(const Exchange *exchange) {
