@@ -105,6 +105,7 @@ INLINE void add_terms(LaneSums *sums, const Floats *given, int count, Floats siz
 
 /* So many bundles fit in the 32 bits of LaneSums. */
 enum { BLOCK = 511 / LANES };
+_Static_assert((int)STAGED <= (int)BLOCK, "the staged bundles are summed in one block");
 
 typedef struct {
     const PairList *list;

@@ -100,16 +100,12 @@ INLINE Quad sum_lanes(Quads words) {
 /* Adds each lane's words to the record at its offset. Offsets may repeat. */
 INLINE void scatter_add_quads(void *records, const uint32_t offset[LANES], Quads words) {
     Quads terms = turned(words);
-    size_t at[LANES];
-    UNROLL
-    for (int lane = 0; lane < LANES; lane++)
-        at[lane] = offset[lane];
     UNROLL
     for (int n = 0; n < 4; n++) {
         Split split = {terms.word[n]};
         UNROLL
         for (int group = 0; group < LANES / 4; group++)
-            *quad_at(records, at[4 * group + n]) += split.part[group];
+            *quad_at(records, offset[4 * group + n]) += split.part[group];
     }
 }
 

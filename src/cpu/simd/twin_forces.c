@@ -14,21 +14,18 @@ typedef struct {
     float weak2;
 } Work;
 
-/* Most atoms of a wet system are hydrogens with a charge and nothing else. */
-typedef enum { CHARGE_ONLY, WITH_LJ_TABLE, WITH_GENERAL_LJ } Loop;
-
-/* True if all the forces are weak. */
-INLINE bool find_strengths_in(const Work *work, Loop loop, int screening_terms, int32_t tag, int twin,
-                              Staged *staged, int count) {
+/* True if all the forces are weak. Most atoms of a wet system are hydrogens with a charge and nothing else:
+ * for those, `has_lj` is false. */
+INLINE bool find_strengths_in(const Work *work, bool has_lj, LjForm form, int screening_terms, int32_t tag,
+                              int twin, Staged *staged, int count) {
     const PairModel *model = &work->model;
-    LjForm form = loop == WITH_GENERAL_LJ ? LJ_GENERAL : LJ_TABLE;
     Ints weak = ~(Ints){0};
     for (Staged *bundle = staged; bundle < staged + count; bundle++) {
         Pairs pairs = pairs_of(bundle, twin, tag);
-        PairTerms terms = bundle_terms(&work->list, model, loop == CHARGE_ONLY ? LJ_ONE_TYPE : form, &pairs);
-        Floats force_over_r = loop == CHARGE_ONLY
-                                  ? coulomb_only_force_over_r(model, screening_terms, terms.charges, pairs.r2)
-                                  : pair_force_over_r(model, form, screening_terms, terms, pairs.r2);
+        PairTerms terms = bundle_terms(&work->list, model, form, &pairs);
+        Floats force_over_r =
+            has_lj ? pair_force_over_r(model, form, screening_terms, terms, pairs.r2)
+                   : coulomb_only_force_over_r(model, screening_terms, terms.charges, pairs.r2);
         weak &= force2(force_over_r, pairs.r2) < work->weak2;
         bundle->force_over_r[twin] = force_over_r;
     }
@@ -38,10 +35,10 @@ INLINE bool find_strengths_in(const Work *work, Loop loop, int screening_terms, 
 INLINE bool find_strengths_with(const Work *work, int screening_terms, int32_t tag, int twin, Staged *staged,
                                 int count) {
     if (!feels_lj(&work->model, tag))
-        return find_strengths_in(work, CHARGE_ONLY, screening_terms, tag, twin, staged, count);
+        return find_strengths_in(work, false, LJ_ONE_TYPE, screening_terms, tag, twin, staged, count);
     if (work->model.lj_form == LJ_GENERAL)
-        return find_strengths_in(work, WITH_GENERAL_LJ, screening_terms, tag, twin, staged, count);
-    return find_strengths_in(work, WITH_LJ_TABLE, screening_terms, tag, twin, staged, count);
+        return find_strengths_in(work, true, LJ_GENERAL, screening_terms, tag, twin, staged, count);
+    return find_strengths_in(work, true, LJ_TABLE, screening_terms, tag, twin, staged, count);
 }
 
 static __attribute__((noinline)) bool find_strengths(const Work *restrict work, int32_t tag, int twin,

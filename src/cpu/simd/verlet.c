@@ -197,11 +197,12 @@ INLINE void load_members(const AtomArrays *arrays, Selection selection, bool cle
     split_records(arrays->reference, selection, &atoms->reference);
     for (int axis = 0; axis < 3; axis++) {
         int64_t *force = arrays->force + force_index(arrays, axis, 0), taken[BATCH];
+        int64_t kept_bits = clears_forces ? 0 : -1; /* a mask keeps the loop free of branches */
         uint64_t wide = 0;
         INDEPENDENT
         for (int n = 0; n < selection.count; n++) { /* only 32 bits can be converted in vectors */
             taken[n] = force[atom_number(selection, n)];
-            force[atom_number(selection, n)] = taken[n] & ((int64_t)clears_forces - 1);
+            force[atom_number(selection, n)] = taken[n] & kept_bits;
             atoms->force.value[axis][n] = (float)(int32_t)taken[n];
             wide |= (uint64_t)taken[n] - INT32_MIN;
         }
