@@ -1,6 +1,6 @@
 # Builds build/slabmd. docs/building.md explains the targets and the variables.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD   ?= build
 PREFIX  ?= /usr/local
 

@@ -80,7 +80,9 @@ def test_a_checksum_holds_on_another_rank_count_with_pme_too(slabmd, backend):
     one = bench(slabmd, *SMALL, "--repeats", 1)
     two = bench(slabmd, *SMALL, "--repeats", 1, "--expect", one.report["checksum"], ranks=2)
     assert [results(two, name)["expect"] for name in two.report["workloads"]] == ["pass"] * 3
-    assert two.report["workloads"]["water"]["settings"]["reproducible"]
+    water = [run.report["workloads"]["water"] for run in (one, two)]
+    assert "pme" in water[1] and len(water[1]["domains"]) == 2
+    assert water[0]["checksum"] == water[1]["checksum"]
     assert two.report["workloads"]["lj"]["halo"]["bytes_per_step"] > 0 and "slowest rank" in two.stdout
 
 

@@ -33,7 +33,7 @@ def test_names_outlast_replication_and_a_checkpoint_that_replaces_its_input(slab
         assert [name.decode() for name in state[f"/names/{column}"]] == list(run.names(column)) == names * 2
     assert list(state["/names/residue_number"]) == list(run.names("residue_number"))
     assert list(run.names("residue_number")) == [*NUMBERS, *NUMBERS + 96]
-    assert state["/slabmd@version"] == 1
+    assert state["/slabmd@version"] == 3
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_help_and_version_do_not_start_mpi(slabmd):
     # MPICH then looks for its launcher on a closed descriptor, and Open MPI for a missing component.
     broken = {"PMI_FD": "99", "PMI_RANK": "0", "PMI_SIZE": "2", "OMPI_MCA_pml": "absent"}
     assert slabmd("info", LJ, env=broken, status=None).status != 0
-    assert slabmd("--version", env=broken).stdout.startswith("slabmd 0.1.0\n")
+    assert slabmd("--version", env=broken).stdout.startswith("slabmd 0.2.0\n")
     assert "--steps N" in slabmd("run", "--help", env=broken).stdout
 
 

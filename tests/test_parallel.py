@@ -130,10 +130,10 @@ def test_bond_that_stretches_over_several_slabs(slabmd, backend):
 
 
 def test_pme_on_a_grid_of_odd_and_prime_edges(slabmd, backend):
-    """The bits are the same on any rank count, and asking for that changes nothing."""
+    """The bits are the same on any rank count."""
     coulomb = {"method": "pme", "cutoff": 2.5, "alpha": 1.0, "order": 5}
     system = samples.salt(coulomb | {"grid": [43, 37, 51]})
-    alone = slabmd.run(system, steps=2, reproducible=True)
+    alone = slabmd.run(system, steps=2)
     assert_same(slabmd.run(system, steps=2, ranks=5), alone)
     smooth = slabmd.run(samples.salt(coulomb | {"grid": [48, 48, 48]}), steps=0)
     assert alone.initial["coulomb"] == pytest.approx(smooth.initial["coulomb"], rel=1e-5)

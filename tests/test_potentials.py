@@ -83,7 +83,7 @@ def test_the_bits_depend_on_no_grid_output_or_restart(slabmd, backend):
     slabmd.run(system, steps=25, energy_every=1, ranks=4, grid="2x1x2", checkpoint="half.h5", check_halo=True)
     assert slabmd.run("half.h5", steps=35).checksum == whole.checksum
     with h5py.File(slabmd.folder / "half.h5") as file:
-        assert file["slabmd"].attrs["version"] == 2
+        assert file["slabmd"].attrs["version"] == 3
 
 
 @pytest.mark.parametrize("isa", ["portable", "avx2"])

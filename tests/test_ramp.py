@@ -40,7 +40,7 @@ def test_a_checkpoint_holds_the_ramp(slabmd, backend, thermostat):
     placed.settings |= {"ramp_first_step": 0, "ramp_steps": 90}
     slabmd.run(placed, steps=33, checkpoint="part.h5", ranks=2)
     with h5py.File(slabmd.folder / "part.h5") as file:
-        assert file["slabmd"].attrs["version"] == 2
+        assert file["slabmd"].attrs["version"] == 3
     assert slabmd.run("part.h5", steps=57, energy_every=7).checksum == whole.checksum
     assert slabmd.run("part.h5", steps=57, temperature=1, final_temperature=1e6).checksum == whole.checksum
     assert slabmd.run("part.h5", steps=0, temperature=5).report["settings"]["final_temperature"] is None

@@ -49,7 +49,7 @@ def test_grids_and_restarts_keep_the_bits_in_a_changing_box(slabmd, backend):
     slabmd.run(system, steps=70, restraint_scale=2, checkpoint="half.h5", ranks=4, grid="2x2x1")
     rest = slabmd.run("half.h5", steps=50, restraint_scale=2)
     assert (rest.checksum, rest.final) == (whole.checksum, whole.final)
-    assert items(slabmd.folder / "half.h5")["/slabmd@version"] == 2
+    assert items(slabmd.folder / "half.h5")["/slabmd@version"] == 3
 
 
 def test_the_volume_does_not_depend_on_where_the_restrained_atoms_lie(slabmd):

@@ -111,7 +111,7 @@ def test_same_bits_on_any_grid_and_across_a_restart(slabmd, backend, tmp_path, t
     assert kinetic_energy(system, whole.frames("velocity")[0]) == pytest.approx(freedom, rel=1e-5)
 
     slabmd.run(system, steps=50, checkpoint="half.h5", ranks=4, grid="2x2x1", check_halo=True, skin=0.05)
-    assert items(tmp_path / "half.h5")["/slabmd@version"] == 2
+    assert items(tmp_path / "half.h5")["/slabmd@version"] == 3
     rest = slabmd.run("half.h5", steps=70, skin=0)
     assert (rest.checksum, rest.final) == (whole.checksum, whole.final)
 

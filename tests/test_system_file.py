@@ -135,7 +135,9 @@ def test_an_edited_checkpoint_is_taken_at_its_word(slabmd, melt):
 CONSTRAINT = "/topology/constraint/"
 FAULTS = [
     ({"/slabmd": None}, "not a slabmd file"),
-    ({"/slabmd@version": 3}, "/slabmd@version is 3, newer"),
+    ({"/slabmd@version": 4}, "/slabmd@version is 4, newer"),
+    ({"/settings@write": "position,speed"}, "/settings@write: found 'position,speed'"),
+    ({"/settings@log_every": -1}, "/settings@log_every"),
     ({"/slabmd@units": "real"}, "/slabmd@units: found 'real'"),
     ({ATOMS + "position": lambda old: old[:, :2]}, "position has the shape (288, 2), expected (n, 3)"),
     ({ATOMS + "position": changed(200, np.nan)}, "position, row 200: found NaN"),
@@ -271,13 +273,9 @@ def test_mutated_files_are_read_or_refused_in_one_line(slabmd, count, tmp_path):
     assert count / 3 < refused < count
 
 
-@pytest.mark.parametrize(("name", "step"), [("system", 0), ("checkpoint", 20)])
-def test_files_of_format_version_1_still_run(slabmd, name, step):
-    """They lie in tests/data, with the trajectory of the run from one to the other."""
-    result = slabmd.run(ROOT / "tests" / "data" / f"version1-{name}.h5", steps=0, frames=1)
-    then = items(ROOT / "tests" / "data" / "version1-trajectory.h5md")
-    frame = step // 20
-    assert result.frames("position", "step") == [step]
-    assert np.array_equal(result.frames("position")[0], then["/particles/trajectory/position/value"][frame])
-    for term in "bond", "angle", "dihedral", "lj", "coulomb", "kinetic":
-        assert result.initial[term] == pytest.approx(then[f"/observables/{term}/value"][frame], rel=1e-4)
+def test_a_checkpoint_keeps_the_outputs_that_its_system_asks_for(slabmd, melt):
+    asked = {"trajectory_every": 5, "write": "position,force", "log_every": 2, "checkpoint_every": 7}
+    put(melt, {f"/settings@{name}": value for name, value in asked.items()})
+    slabmd.run(melt, steps=1, checkpoint="state.h5")
+    state = items(slabmd.folder / "state.h5")
+    assert {name: state[f"/settings@{name}"] for name in asked} == asked

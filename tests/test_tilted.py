@@ -119,7 +119,7 @@ def test_water_keeps_its_bits_on_blocks_and_across_a_restart(slabmd, backend):
     position = rest.frames("position")[-1] + rest.frames("image")[-1] @ system.vectors
     assert np.linalg.norm(position[1::3] - position[::3], axis=1) == pytest.approx(0.1, rel=1e-6)
     with h5py.File(slabmd.folder / "half.h5") as file:
-        assert file["slabmd"].attrs["version"] == 2
+        assert file["slabmd"].attrs["version"] == 3
     other = system.but(tilt=[0.64, 0.32, 0.64])
     refused = slabmd.run(other, steps=0, frames=12, trajectory="t.h5md", append=True, status=2)
     assert "cannot append" in refused.stderr

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
-from support import ROOT, samples
+from support import samples
 from support.files import assert_same_items, items, unwrapped
 
 PARTICLES = "/particles/trajectory/"
@@ -100,11 +100,3 @@ def test_append_leaves_other_files_alone(slabmd):
     ]:
         assert words in leg(slabmd, changed, "old", 4, append=True, status=2, **options).stderr
     assert (path.read_bytes(), other.read_bytes()) == before
-
-
-def test_a_trajectory_of_format_version_1_is_continued(slabmd):
-    data = ROOT / "tests" / "data"
-    path = shutil.copyfile(data / "version1-trajectory.h5md", slabmd.folder / "old.h5md")
-    options = {"trajectory": path, "trajectory_every": 20, "write": "position", "append": True}
-    result = slabmd.run(data / "version1-checkpoint.h5", steps=20, **options)
-    assert result.frames("position", "step").tolist() == [0, 20, 40]

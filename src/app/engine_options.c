@@ -17,7 +17,6 @@ const Option engine_options[] = {
      "ranks along the three box vectors; auto takes slabs unless blocks exchange much less"},
     {"--balance", "on|off", OPTION_SWITCH, FIELD(simulation.balance), "move the blocks' faces to even out the atoms (default: on)"},
     {"--skin", "LENGTH", OPTION_REAL, FIELD(simulation.skin), "of the neighbour lists (default: tuned during the run)", 0, 1e6},
-    {"--reproducible", NULL, OPTION_FLAG, FIELD(reproducible), "the same bits on any rank count, which always holds"},
     {"--check-halo", NULL, OPTION_FLAG, FIELD(check_halo), "verify the exchange against the global state; slow"},
     {0}};
 // clang-format on

@@ -12,7 +12,6 @@ typedef struct {
     MachineOptions machine;
     SimulationOptions simulation;
     bool check_halo, explain;
-    bool reproducible; /* always so */
 } EngineOptions;
 
 extern const Option engine_options[]; /* fills in an EngineOptions */

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/words.h"
+
 enum { LONGEST_NAME = 48, HELP_COLUMN = 28 };
 
 static int smaller(int a, int b) {
@@ -45,17 +47,6 @@ void suggestion_consider(Suggestion *suggestion, const char *candidate) {
     }
 }
 
-/* The place of a word in a list such as "a|b|c" or "a,b,c", or -1. */
-static int find_word(const char *list, const char *word, size_t length) {
-    for (int place = 0; *list; place++) {
-        size_t listed = strcspn(list, "|,");
-        if (listed == length && strncmp(list, word, length) == 0)
-            return place;
-        list += listed + (list[listed] != '\0');
-    }
-    return -1;
-}
-
 static bool read_real(const char *text, double *value) {
     char *end = NULL;
     *value = strtod(text, &end);
@@ -71,19 +62,6 @@ static bool read_digits(const char *text, const char **rest, uint64_t *value) {
     return isdigit((unsigned char)*text) && errno == 0;
 }
 
-static bool read_set(const char *list, const char *text, unsigned *set) {
-    *set = 0;
-    do {
-        size_t length = strcspn(text, ",");
-        int place = find_word(list, text, length);
-        if (place < 0)
-            return false;
-        *set |= 1U << place;
-        text += length;
-    } while (*text++);
-    return true;
-}
-
 static bool read_triple(const char *text, int triple[3]) {
     for (int axis = 0; axis < 3; axis++, text++) {
         uint64_t count = 0;
@@ -96,7 +74,7 @@ static bool read_triple(const char *text, int triple[3]) {
 }
 
 static bool offers_auto(const Option *option) {
-    return find_word(option->value, "auto", strlen("auto")) >= 0;
+    return words_find(option->value, "auto", strlen("auto")) >= 0;
 }
 
 static bool read_value(const Option *option, const char *text, void *field) {
@@ -126,10 +104,10 @@ static bool read_value(const Option *option, const char *text, void *field) {
         ((Seed *)field)->given = true;
         return read_digits(text, &text, &((Seed *)field)->value) && *text == '\0';
     case OPTION_CHOICE:
-        *(int *)field = find_word(option->value, text, strlen(text));
+        *(int *)field = words_find(option->value, text, strlen(text));
         return *(int *)field >= 0;
     case OPTION_SET:
-        return read_set(option->value, text, field);
+        return words_read_set(option->value, text, field);
     case OPTION_TRIPLE:
         memset(field, 0, sizeof(int[3]));
         return (offers_auto(option) && strcmp(text, "auto") == 0) || read_triple(text, field);

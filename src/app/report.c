@@ -85,7 +85,6 @@ static void report_settings(Json *json, const Settings *settings, const EngineOp
     json_unsigned(json, "seed", settings->seed);
     json_boolean(json, "remove_drift", settings->remove_drift);
     json_number(json, "restraint_scale", settings->restraint_scale);
-    json_boolean(json, "reproducible", true);
     json_boolean(json, "balance", options->simulation.balance);
     json_close(json, '}');
 }

@@ -40,7 +40,7 @@ static const Option file_options[] = {
     {"--trajectory", "FILE", OPTION_TEXT, FIELD(paths[FOR_TRAJECTORY]), "frames in H5MD; name it *.h5md"},
     {"--trajectory-every", "N", OPTION_INTEGER, FIELD(trajectory_every),
      "a frame at the first step and at each multiple of N (default: 100)", 1, MOST_STEPS},
-    {"--write", "position,velocity,force", OPTION_SET, FIELD(elements), "what a frame holds (default: position)"},
+    {"--write", WRITE_WORDS, OPTION_SET, FIELD(elements), "what a frame holds (default: position)"},
     {"--trajectory-atoms", "A-B,C-D", OPTION_TEXT, FIELD(trajectory_atoms), "only these rows, counted from 0"},
     {"--fields", "FILE", OPTION_TEXT, FIELD(paths[FOR_FIELDS]), "densities, potential and electric field on a grid"},
     {"--fields-every", "N", OPTION_INTEGER, FIELD(fields_every),

@@ -1,7 +1,7 @@
 #include "io/identity.h"
 
-#include "io/system_file.h"
-#include "model/site_groups.h"
+/* Every file is written in this version of the format, and all earlier ones are read. */
+enum { FORMAT_VERSION = 3 };
 
 static const char *const contents[] = {"system", "trajectory", "fields", NULL};
 
@@ -13,24 +13,8 @@ const char *content_name(FileKind kind) {
     return contents[has_frames(kind) ? 1 + (kind == FILE_FIELDS) : 0];
 }
 
-/* A file is of version 1 unless a reader of that version would misread it. */
-static int format_version(const Model *model) {
-    if (box_is_tilted(&model->box) || model_sites(model) || model->lj.tail == TAIL_OPENMM)
-        return 2;
-    if (model->box.is_flat || model->settings.final_temperature >= 0)
-        return 2;
-    if (model->restraints.count || model->lj.modifier >= LJ_GROMACS_FORCE_SWITCH ||
-        model->coulomb.excluded_pairs || model->term_count[STYLE_BOND_GROMOS])
-        return 2;
-    if (has_potentials(&model->potentials))
-        return 2;
-    if (model->settings.barostat.kind != BAROSTAT_NONE)
-        return 2;
-    return 1;
-}
-
 void identity_write(H5File *file, FileKind kind, const Model *model) {
-    h5_set_integer(file, "/slabmd@version", format_version(model));
+    h5_set_integer(file, "/slabmd@version", FORMAT_VERSION);
     h5_set_text(file, "/slabmd@units", units_names[model->units]);
     h5_set_text(file, "/slabmd@title", model->title);
     if (model->box.is_flat)

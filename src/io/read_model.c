@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/words.h"
 #include "io/barostat_file.h"
 #include "io/box_file.h"
 #include "io/identity.h"
@@ -152,12 +153,24 @@ static void read_ramp(H5File *file, Settings *settings) {
     settings->ramp_steps = (int64_t)h5_number(file, "/settings@ramp_steps", STEPS, 0);
 }
 
+static void read_outputs(H5File *file, Settings *settings) {
+    settings->trajectory_every = (int64_t)h5_number(file, "/settings@trajectory_every", STEPS, 0);
+    settings->log_every = (int64_t)h5_number(file, "/settings@log_every", STEPS, 0);
+    settings->checkpoint_every = (int64_t)h5_number(file, "/settings@checkpoint_every", STEPS, 0);
+    char words[64] = "";
+    if (h5_has(file, "/settings@write"))
+        h5_texts(file, "/settings@write", 1, words, sizeof words, 0);
+    if (words[0] && !words_read_set(WRITE_WORDS, words, &settings->write))
+        h5_refuse(file, "/settings@write: found '%s', expected some of " WRITE_WORDS, words);
+}
+
 static void read_settings(H5File *file, Model *model) {
     Settings *settings = &model->settings;
     h5_allow_only(file, "/settings",
                   NAMES("@dt", "@steps", "@thermostat", "@temperature", "@coupling_time", "@seed",
                         "@remove_drift", "@restraint_scale", "@final_temperature", "@ramp_first_step",
-                        "@ramp_steps", BAROSTAT_ATTRIBUTES));
+                        "@ramp_steps", "@trajectory_every", "@write", "@log_every", "@checkpoint_every",
+                        BAROSTAT_ATTRIBUTES));
     bool rigid =
         h5_has(file, "/topology/constraint") && count_rows(file, "/topology/constraint/atoms", 2) > 0;
     double dt = rigid ? 0.002 : 0.001;
@@ -168,6 +181,7 @@ static void read_settings(H5File *file, Model *model) {
     settings->temperature = h5_number(file, "/settings@temperature", NOT_NEGATIVE, settings->temperature);
     settings->coupling_time = h5_number(file, "/settings@coupling_time", POSITIVE, settings->coupling_time);
     read_ramp(file, settings);
+    read_outputs(file, settings);
     settings->restraint_scale =
         h5_number(file, "/settings@restraint_scale", (Interval){0, MOST_RESTRAINT_SCALE, false, NULL}, 1);
     if (h5_has(file, "/settings@seed"))

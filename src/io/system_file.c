@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/words.h"
 #include "io/barostat_file.h"
 #include "io/box_file.h"
 #include "io/identity.h"
@@ -79,6 +80,16 @@ static void write_settings(H5File *file, const Settings *settings) {
     h5_set(file, "/settings@seed", H5T_NATIVE_UINT64, 0, &settings->seed);
     if (settings->remove_drift)
         h5_set_integer(file, "/settings@remove_drift", 1);
+    if (settings->trajectory_every)
+        h5_set_integer(file, "/settings@trajectory_every", settings->trajectory_every);
+    if (settings->log_every)
+        h5_set_integer(file, "/settings@log_every", settings->log_every);
+    if (settings->checkpoint_every)
+        h5_set_integer(file, "/settings@checkpoint_every", settings->checkpoint_every);
+    char words[sizeof WRITE_WORDS];
+    words_write_set(WRITE_WORDS, settings->write, words, sizeof words);
+    if (settings->write)
+        h5_set_text(file, "/settings@write", words);
 }
 
 static void write_moment(H5File *file, const Model *model, const Moment *moment) {

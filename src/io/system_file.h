@@ -6,8 +6,6 @@
 #include "io/frame_link.h"
 #include "model/model.h"
 
-enum { FORMAT_VERSION = 2 }; /* the newest; io/identity.c says which a file gets */
-
 typedef struct SystemWriter SystemWriter;
 
 /* Where a checkpoint stands. */

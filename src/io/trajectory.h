@@ -8,8 +8,6 @@
 
 typedef struct Trajectory Trajectory;
 
-enum { WRITE_POSITION = 1, WRITE_VELOCITY = 2, WRITE_FORCE = 4 };
-
 /* Lays the file out; io/frames.h has the calls that then open it. `elements` is a set of WRITE_ flags, and
  * `every` the number of steps from one frame to the next. The selection must outlive it. */
 Trajectory *trajectory_create(const char *path, const RunStart *start, unsigned elements, int64_t every,

@@ -60,6 +60,10 @@ typedef struct {
     double *values; /* [rows][width] */
 } ParameterTable;
 
+/* What a frame of a trajectory can hold. Bit n stands for the nth of the words. */
+enum { WRITE_POSITION = 1, WRITE_VELOCITY = 2, WRITE_FORCE = 4 };
+#define WRITE_WORDS "position,velocity,force"
+
 typedef struct {
     int64_t steps;
     double dt;
@@ -72,6 +76,8 @@ typedef struct {
     bool remove_drift; /* keep the centre of mass at rest */
     double restraint_scale;
     BarostatSettings barostat;
+    int64_t trajectory_every, log_every, checkpoint_every; /* steps between outputs; 0 if not asked for */
+    unsigned write; /* what a frame holds, as a set of WRITE_ flags; 0 if not asked for */
 } Settings;
 
 /* A step, and the time at that step. */
