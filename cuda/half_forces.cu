@@ -155,7 +155,7 @@ __global__ void __launch_bounds__(BLOCK, 6)
     if (zone == ZONE_HALO)
         head = list.heads[cluster += clusters.first];
     const int *members = list.members + cluster * MEMBERS;
-    const unsigned *entries = list.entries + size_t(cluster) * list.room;
+    const unsigned *entries = list.entries + size_t(cluster) * list.capacity;
 #pragma unroll 1
     for (int left = tiles_for(head.length) * WARP; left > 0;
          left -= LONGEST_STRETCH, entries += LONGEST_STRETCH) {
@@ -191,7 +191,7 @@ __global__ void __launch_bounds__(BLOCK)
         return;
     PairSums sums = {};
     for (int n = int(threadIdx.x % WARP), length = list.heads[cluster].length; n < length; n += WARP) {
-        unsigned entry = list.entries[size_t(cluster) * list.room + n];
+        unsigned entry = list.entries[size_t(cluster) * list.capacity + n];
         Position other = view.atoms.position[entry & INDEX_MASK];
 #pragma unroll 1
         for (int k = 0; k < MEMBERS; k++)
@@ -209,7 +209,7 @@ void add_half_forces(void *self, const ForceView *view, Zone zone) {
     const auto *memory = static_cast<const HalfListMemory *>(self);
     auto kernel = view->atoms.box.is_tilted ? kernel_for<true>(view->field.pairs)
                                             : kernel_for<false>(view->field.pairs);
-    int tiles = zone == ZONE_HOME ? memory->tiles : std::min(memory->tiles, tiles_for(view->halo_room));
+    int tiles = zone == ZONE_HOME ? memory->tiles : std::min(memory->tiles, tiles_for(view->halo_capacity));
     run(kernel, threads_for(tiles), *view, memory->list, zone);
     if (zone == ZONE_HALO)
         add_listed_forces(view);

@@ -38,7 +38,7 @@ struct HalfList {
     int *members; /* [cluster][MEMBERS] */
     RowHead *heads;
     unsigned *entries; /* [cluster][room]; it may be read for two warps beyond its end */
-    int room;
+    int capacity;
     int *listings; /* [atom]: the rows that it is in */
     HalfListNeeds *needs;
 };

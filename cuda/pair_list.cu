@@ -178,7 +178,7 @@ template <int LANES, bool TILTED> struct Search {
                 for (int lane = 0; lane < LANES; lane++)
                     place += min(chunks[lane], n + (lane < warp));
             }
-            if (place < list.room)
+            if (place < list.capacity)
                 tile[place_in_tile(row, place, LANES)] = chunk;
         }
 #pragma unroll
@@ -278,7 +278,7 @@ __global__ void __launch_bounds__(LANES *WARP, LANES == 1 ? RESIDENT_BLOCKS : 32
     if (!present || threadIdx.x >= WARP)
         return;
     list.rows[row] = {home_end, search.length};
-    if (search.length > list.room) {
+    if (search.length > list.capacity) {
         atomic_max(list.longest_row, search.length * CHUNK);
         void_cycle(&view.state);
     }
@@ -327,9 +327,9 @@ void plan_pairs(void *self, const ForceView *view, double neighbours) {
     device->backend->fill(list.longest_row, 0, sizeof too_long);
     int longest_row = pairs->row.plan(too_long, 1.05 * neighbours + 3 * sqrt(neighbours) + 8);
     list.lane_bits = choose_lane_bits(view, longest_row);
-    list.room = longest_row / CHUNK + list.lanes();
+    list.capacity = longest_row / CHUNK + list.lanes();
     size_t rows = size_t(view->atoms.capacity + TILE - 1) / TILE * TILE;
-    list.chunks = reserve<int4>(device, &pairs->chunks, rows * list.room);
+    list.chunks = reserve<int4>(device, &pairs->chunks, rows * list.capacity);
     list.rows = reserve<Row>(device, &pairs->rows, rows);
 }
 

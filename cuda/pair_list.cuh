@@ -36,7 +36,7 @@ struct PairList {
     Row *rows;
     int4 *chunks;
     int lane_bits;
-    int room;             /* chunks in a row */
+    int capacity;         /* chunks in a row */
     int64_t *longest_row; /* in neighbours; set only if one did not fit */
 
     __host__ __device__ int lanes() const {
@@ -44,7 +44,7 @@ struct PairList {
     }
 
     __device__ int4 *tile(int row) const {
-        return chunks + size_t(unsigned(row) / TILE) * room * TILE;
+        return chunks + size_t(unsigned(row) / TILE) * capacity * TILE;
     }
 
     __device__ int4 *chunk(int row, int n) const {

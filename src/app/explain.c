@@ -31,7 +31,7 @@ static void list_messages(Exchange *counted, size_t item_bytes, bool also_empty,
     const Comm *comm = counted->transport->comm;
     int32_t *counts = exchange_fetch_counts(counted);
     for (int rank = 0; rank < comm->size; rank++) {
-        if (counts[rank] || (also_empty && counted->out.room[rank]))
+        if (counts[rank] || (also_empty && counted->out.capacity[rank]))
             ADD_LINE(lines, "rank %d -> rank %d: %d atoms, %zu bytes\n", comm->rank, rank, counts[rank],
                      counts[rank] * item_bytes);
     }
@@ -41,10 +41,10 @@ static void list_messages(Exchange *counted, size_t item_bytes, bool also_empty,
 static void tell_migration(Simulation *sim) {
     Exchange *exchange = &sim->domain.migration.exchange;
     const Comm *comm = sim->comm;
-    int32_t *arrived = device_fetch(&sim->device, exchange->in.mail.counts, comm->size, sizeof *arrived);
+    int32_t *arrived = device_fetch(&sim->device, exchange->in.mailboxes.counts, comm->size, sizeof *arrived);
     int home = sim->device.control->atoms.home, kept = home;
     for (int rank = 0; rank < comm->size; rank++)
-        kept -= exchange->in.room[rank] ? arrived[rank] : 0;
+        kept -= exchange->in.capacity[rank] ? arrived[rank] : 0;
     free(arrived);
     Lines lines = {0};
     ADD_LINE(&lines, "rank %d kept %d atoms and now owns %d\n", comm->rank, kept, home);
@@ -70,7 +70,7 @@ static void tell_embedding(Simulation *sim) {
     int32_t *counts = exchange_fetch_counts(selection);
     Lines densities = {0}, slopes = {0};
     for (int rank = 0; rank < sim->comm->size; rank++)
-        if (selection->out.room[rank])
+        if (selection->out.capacity[rank])
             ADD_LINE(&densities, "rank %d -> rank %d: %d atoms, %zu bytes\n", rank, sim->comm->rank,
                      counts[rank], counts[rank] * sim->domain.halo.payloads[HALO_DENSITIES].item_bytes);
     free(counts);
@@ -91,8 +91,8 @@ static void list_returned(Simulation *sim, int rank, int count, Lines *lines) {
     Device *device = &sim->device;
     const Halo *halo = &sim->domain.halo;
     Mailbox box;
-    device_copy(device, &box, halo->payloads[HALO_FORCES].in.mail.boxes + rank, sizeof box);
-    FixedForce *forces = device_fetch(device, box.data + MAIL_HEADER_BYTES, count, sizeof *forces);
+    device_copy(device, &box, halo->payloads[HALO_FORCES].in.mailboxes.boxes + rank, sizeof box);
+    FixedForce *forces = device_fetch(device, box.data + MESSAGE_HEADER_BYTES, count, sizeof *forces);
     int felt = 0, strongest = 0;
     double most = 0;
     for (int n = 0; n < count; n++) {
@@ -121,7 +121,7 @@ static void tell_return(Simulation *sim) {
     int32_t *counts = exchange_fetch_counts(selection);
     Lines lines = {0};
     for (int rank = 0; rank < sim->comm->size; rank++)
-        if (selection->out.room[rank])
+        if (selection->out.capacity[rank])
             list_returned(sim, rank, counts[rank], &lines);
     free(counts);
     tell(sim->comm,

@@ -162,14 +162,14 @@ static void find_seat(Seat *seat) {
 
 bool machine_choose(const Comm *comm, const MachineOptions *options, Machine *machine, Error *error) {
     const char *given = getenv("SLABMD_PATIENCE");
-    double patience = given ? strtod(given, NULL) : 0;
+    double timeout = given ? strtod(given, NULL) : 0;
     *machine = (Machine){.isa = "",
                          .comm = comm,
                          .messages = {.comm = comm,
                                       .on_device = comm->size == 1,
                                       .devices = comm->size,
-                                      .patience = patience > 0 ? fmin(patience, 1e6) : USUAL_PATIENCE}};
-    comm_limit_waits(comm, HOST_PATIENCE * machine->messages.patience);
+                                      .timeout = timeout > 0 ? fmin(timeout, 1e6) : USUAL_PATIENCE}};
+    comm_limit_waits(comm, HOST_PATIENCE * machine->messages.timeout);
     find_seat(&machine->seat);
     int64_t crowded = comm->crowded;
     comm_max(comm, &crowded, 1);
@@ -183,6 +183,6 @@ Machine machine_alone(const Machine *machine, const Comm *alone) {
     Machine mine = *machine;
     mine.comm = alone;
     mine.messages =
-        (Transport){.comm = alone, .on_device = true, .devices = 1, .patience = machine->messages.patience};
+        (Transport){.comm = alone, .on_device = true, .devices = 1, .timeout = machine->messages.timeout};
     return mine;
 }

@@ -29,7 +29,7 @@ struct CommHandle {
     MPI_Comm mpi;
     WaitWatcher watcher;
     void *watcher_context;
-    double patience; /* seconds; 0 for no limit */
+    double timeout; /* seconds; 0 for no limit */
 };
 
 struct Requests {
@@ -68,12 +68,12 @@ static void abort_job(void) {
 
 /* Naps are counted one by one, and none for long, because a batch system may suspend the whole job. */
 static void nap(const Comm *comm, double *waited) {
-    double began = wall_clock(), patience = comm->handle->patience;
+    double began = wall_clock(), timeout = comm->handle->timeout;
     nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
     *waited += fmin(wall_clock() - began, 0.1);
-    if (patience > 0 && *waited > patience)
+    if (timeout > 0 && *waited > timeout)
         fail_machine("rank %d has waited %g s for the other ranks; one of them has stalled", job.rank,
-                     patience);
+                     timeout);
 }
 
 static void poll_until_done(const Comm *comm, MPI_Request *request) {
@@ -108,7 +108,7 @@ void comm_watch_waits(const Comm *comm, WaitWatcher watcher, void *context) {
 
 void comm_limit_waits(const Comm *comm, double seconds) {
     if (comm->size > 1)
-        comm->handle->patience = seconds;
+        comm->handle->timeout = seconds;
 }
 
 static long environment_number(const char *name) {

@@ -6,20 +6,21 @@
 #include "base/memory.h"
 
 static void side_init(Side *side, Device *device, int ranks) {
-    *side = (Side){.mail.counts = device_allocate(device, ranks, sizeof(int32_t)),
+    *side = (Side){.mailboxes.counts = device_allocate(device, ranks, sizeof(int32_t)),
                    .peers = allocate(ranks, sizeof *side->peers),
-                   .room = allocate(ranks, sizeof *side->room),
+                   .capacity = allocate(ranks, sizeof *side->capacity),
                    .offset = allocate(ranks, sizeof *side->offset)};
 }
 
 static void side_destroy(Side *side, Device *device) {
-    const void *arrays[] = {side->mail.boxes, side->mail.rank_of, side->mail.counts, side->numbers};
+    const void *arrays[] = {side->mailboxes.boxes, side->mailboxes.rank_of, side->mailboxes.counts,
+                            side->numbers};
     for (size_t n = 0; n < sizeof arrays / sizeof *arrays; n++)
         device_release(device, arrays[n]);
     if (side->pinned.data)
         device->backend->release_pinned(side->pinned.data);
     free(side->peers);
-    free(side->room);
+    free(side->capacity);
     free(side->offset);
 }
 
@@ -58,7 +59,7 @@ static bool is_staged(const Exchange *exchange, int rank) {
 }
 
 static size_t message_bytes(const Exchange *exchange, int items) {
-    return MAIL_HEADER_BYTES + items * exchange->item_bytes;
+    return MESSAGE_HEADER_BYTES + items * exchange->item_bytes;
 }
 
 /* Lists the peers, and lays their mailboxes end to end. A sender needs none for a peer that it stores into.
@@ -70,12 +71,12 @@ static void lay_out(const Exchange *exchange, Side *side) {
     side->bytes = 0;
     for (int rank = 0; rank < exchange->transport->comm->size; rank++) {
         side->offset[rank] = side->bytes;
-        if (!side->room[rank])
+        if (!side->capacity[rank])
             continue;
         side->peers[side->peer_count++] = rank;
         staged = staged || is_staged(exchange, rank);
         if (side == &exchange->in || goes_by_mpi(exchange, rank))
-            side->bytes += (message_bytes(exchange, side->room[rank]) + 255) / 256 * 256;
+            side->bytes += (message_bytes(exchange, side->capacity[rank]) + 255) / 256 * 256;
     }
     if (staged && side->bytes > side->pinned.bytes) {
         if (side->pinned.data)
@@ -87,39 +88,40 @@ static void lay_out(const Exchange *exchange, Side *side) {
 /* Gives every place a thread, and tells the device. `boxes` come with their addresses. */
 static void upload_side(const Exchange *exchange, Side *side, Mailbox *boxes) {
     Device *device = exchange->device;
-    Mail *mail = &side->mail;
+    Mailboxes *mailboxes = &side->mailboxes;
     int ranks = exchange->transport->comm->size;
     int32_t *rank_of = NULL;
     int64_t chunks = 0;
     for (int n = 0; n < side->peer_count; n++) {
         int rank = side->peers[n];
-        int64_t end = chunks + (side->room[rank] + (int64_t)MAIL_CHUNK - 1) / MAIL_CHUNK;
-        if (end > INT32_MAX / MAIL_CHUNK)
+        int64_t end = chunks + (side->capacity[rank] + (int64_t)MESSAGE_CHUNK - 1) / MESSAGE_CHUNK;
+        if (end > INT32_MAX / MESSAGE_CHUNK)
             fail_machine("the %s of one rank are too many to send; use more ranks", exchange->name);
-        boxes[rank].first = (int32_t)chunks * MAIL_CHUNK;
-        boxes[rank].room = side->room[rank];
+        boxes[rank].first = (int32_t)chunks * MESSAGE_CHUNK;
+        boxes[rank].capacity = side->capacity[rank];
         rank_of = reallocate(rank_of, end, sizeof *rank_of);
         while (chunks < end)
             rank_of[chunks++] = rank;
     }
-    mail->threads = (int)chunks * MAIL_CHUNK;
-    mail->boxes = device_replace(device, mail->boxes, boxes, ranks, sizeof *boxes);
-    mail->rank_of = device_replace(device, mail->rank_of, rank_of, chunks, sizeof *rank_of);
+    mailboxes->threads = (int)chunks * MESSAGE_CHUNK;
+    mailboxes->boxes = device_replace(device, mailboxes->boxes, boxes, ranks, sizeof *boxes);
+    mailboxes->rank_of = device_replace(device, mailboxes->rank_of, rank_of, chunks, sizeof *rank_of);
     side->numbers = device_renew(device, side->numbers, ranks, sizeof *side->numbers);
     free(rank_of);
 }
 
-void exchange_plan(Exchange *exchange, const int *room) {
+void exchange_plan(Exchange *exchange, const int *capacity) {
     const Comm *comm = exchange->transport->comm;
     Device *device = exchange->device;
     Side *out = &exchange->out, *in = &exchange->in;
-    int64_t changed = !out->mail.boxes || memcmp(out->room, room, comm->size * sizeof *room) != 0;
+    int64_t changed =
+        !out->mailboxes.boxes || memcmp(out->capacity, capacity, comm->size * sizeof *capacity) != 0;
     comm_max(comm, &changed, 1);
     if (!changed)
         return;
 
-    memcpy(out->room, room, comm->size * sizeof *room);
-    comm_alltoall(comm, out->room, sizeof *room, in->room);
+    memcpy(out->capacity, capacity, comm->size * sizeof *capacity);
+    comm_alltoall(comm, out->capacity, sizeof *capacity, in->capacity);
     lay_out(exchange, out);
     lay_out(exchange, in);
     char *outbox = device_reserve(device, &exchange->outbox, out->bytes);
@@ -132,7 +134,7 @@ void exchange_plan(Exchange *exchange, const int *room) {
             *incoming = allocate(comm->size, sizeof *incoming);
     for (int rank = 0; rank < comm->size; rank++) {
         incoming[rank].data = inbox_of(&exchange->inbox, comm->rank) + in->offset[rank];
-        if (out->room[rank])
+        if (out->capacity[rank])
             outgoing[rank].data = goes_by_mpi(exchange, rank)
                                       ? outbox + out->offset[rank]
                                       : inbox_of(&exchange->inbox, rank) + offset_at_peer[rank];
@@ -145,7 +147,7 @@ void exchange_plan(Exchange *exchange, const int *room) {
 }
 
 int32_t *exchange_fetch_counts(Exchange *exchange) {
-    return device_fetch(exchange->device, exchange->out.mail.counts, exchange->transport->comm->size,
+    return device_fetch(exchange->device, exchange->out.mailboxes.counts, exchange->transport->comm->size,
                         sizeof(int32_t));
 }
 
@@ -163,12 +165,12 @@ static void send_by_host(Exchange *exchange, const int32_t *counts) {
     exchange->started = wall_clock();
     for (const int32_t *rank = in->peers; rank < in->peers + in->peer_count; rank++) {
         char *inbox = is_staged(exchange, *rank) ? in->pinned.data : exchange->inbox.own.data;
-        size_t bytes = goes_by_mpi(exchange, *rank) ? message_bytes(exchange, in->room[*rank]) : 0;
+        size_t bytes = goes_by_mpi(exchange, *rank) ? message_bytes(exchange, in->capacity[*rank]) : 0;
         comm_start_receive(exchange->requests, inbox + in->offset[*rank], bytes, *rank);
     }
     for (const int32_t *rank = out->peers; rank < out->peers + out->peer_count; rank++) {
         const char *outbox = is_staged(exchange, *rank) ? out->pinned.data : exchange->outbox.data;
-        int items = lesser(exchange->counts[*rank], out->room[*rank]);
+        int items = lesser(exchange->counts[*rank], out->capacity[*rank]);
         size_t bytes = goes_by_mpi(exchange, *rank) ? message_bytes(exchange, items) : 0;
         comm_start_send(exchange->requests, outbox + out->offset[*rank], bytes, *rank);
     }
@@ -184,7 +186,7 @@ static void receive_by_host(Exchange *exchange) {
         if (!is_staged(exchange, *rank))
             continue;
         const char *message = (const char *)in->pinned.data + in->offset[*rank];
-        int items = lesser((int)(uint32_t) * (const uint64_t *)message, in->room[*rank]);
+        int items = lesser((int)(uint32_t) * (const uint64_t *)message, in->capacity[*rank]);
         exchange->device->backend->copy((char *)exchange->inbox.own.data + in->offset[*rank], message,
                                         message_bytes(exchange, items));
     }
@@ -194,10 +196,10 @@ static void receive_by_host(Exchange *exchange) {
 
 static SignalArguments signals_of(const Exchange *exchange, const Side *side, int32_t *counts) {
     return (SignalArguments){.state = exchange->device->state,
-                             .boxes = side->mail.boxes,
+                             .boxes = side->mailboxes.boxes,
                              .counts = counts,
                              .numbers = side->numbers,
-                             .patience = (int64_t)(1e9 * exchange->transport->patience)};
+                             .timeout = (int64_t)(1e9 * exchange->transport->timeout)};
 }
 
 /* Where the devices wait for each other, the other work is in other queues. So the wait can follow at once.
@@ -209,7 +211,7 @@ void exchange_start(Exchange *exchange, int32_t *counts) {
     SignalArguments post = signals_of(exchange, &exchange->out, counts);
     if (exchange->transport->on_device) {
         SwapArguments swap = {.post = post,
-                              .await = signals_of(exchange, &exchange->in, exchange->in.mail.counts)};
+                              .await = signals_of(exchange, &exchange->in, exchange->in.mailboxes.counts)};
         Phase phase = device->timers.phase;
         enter_phase(device, PHASE_EXCHANGE);
         LAUNCH(device, swap_signals, &swap, exchange->transport->comm->size);
@@ -227,7 +229,7 @@ void exchange_finish(Exchange *exchange) {
     Phase phase = device->timers.phase;
     enter_phase(device, PHASE_EXCHANGE);
     receive_by_host(exchange);
-    SignalArguments await = signals_of(exchange, &exchange->in, exchange->in.mail.counts);
+    SignalArguments await = signals_of(exchange, &exchange->in, exchange->in.mailboxes.counts);
     LAUNCH(device, await_messages, &await, exchange->transport->comm->size);
     enter_phase(device, phase);
 }

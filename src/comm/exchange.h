@@ -16,10 +16,10 @@
 
 /* One direction. */
 typedef struct {
-    Mail mail;
+    Mailboxes mailboxes;
     int peer_count;
     int32_t *peers;    /* on the host, as are the next three */
-    int *room;         /* [rank] */
+    int *capacity;     /* [rank] */
     size_t *offset;    /* [rank]: of the mailbox, in the outbox or the inbox */
     size_t bytes;      /* of all mailboxes */
     Buffer pinned;     /* their copy, if staged */
@@ -44,7 +44,7 @@ void exchange_init(Exchange *exchange, Device *device, const Transport *transpor
 void exchange_destroy(Exchange *exchange); /* collective */
 
 /* Collective. Makes room to send so many items to each other rank. */
-void exchange_plan(Exchange *exchange, const int *room);
+void exchange_plan(Exchange *exchange, const int *capacity);
 
 static inline bool exchange_has_peers(const Exchange *exchange) {
     return exchange->out.peer_count || exchange->in.peer_count;

@@ -9,44 +9,44 @@
 
 #include "device/state.h"
 
-enum { MAIL_HEADER_BYTES = 128, MAIL_CHUNK = 32 };
+enum { MESSAGE_HEADER_BYTES = 128, MESSAGE_CHUNK = 32 };
 
 typedef struct {
     char *data;
-    int32_t first; /* the thread that takes item 0; a multiple of MAIL_CHUNK */
-    int32_t room;  /* in items; 0 for a rank that is no peer */
+    int32_t first;    /* the thread that takes item 0; a multiple of MESSAGE_CHUNK */
+    int32_t capacity; /* in items; 0 for a rank that is no peer */
 } Mailbox;
 
 /* One direction of an exchange. */
 typedef struct {
     int threads;
     const Mailbox *boxes;   /* [rank] */
-    const int32_t *rank_of; /* [thread / MAIL_CHUNK] */
+    const int32_t *rank_of; /* [thread / MESSAGE_CHUNK] */
     int32_t *counts; /* [rank]. Outgoing: what was wanted, even if it did not fit. Incoming: what is there */
-} Mail;
+} Mailboxes;
 
-INLINE void *mail_items(const Mail *mail, int rank) {
-    return mail->boxes[rank].data + MAIL_HEADER_BYTES;
+INLINE void *message_items(const Mailboxes *mailboxes, int rank) {
+    return mailboxes->boxes[rank].data + MESSAGE_HEADER_BYTES;
 }
 
 typedef struct {
     void *items; /* null if the place is empty */
     int n;
-} MailPlace;
+} MessageSlot;
 
-INLINE MailPlace mail_place(const Mail *mail, int thread) {
-    int rank = mail->rank_of[thread / MAIL_CHUNK];
-    MailPlace place = {mail_items(mail, rank), thread - mail->boxes[rank].first};
-    if (place.n >= mail->counts[rank])
+INLINE MessageSlot message_slot(const Mailboxes *mailboxes, int thread) {
+    int rank = mailboxes->rank_of[thread / MESSAGE_CHUNK];
+    MessageSlot place = {message_items(mailboxes, rank), thread - mailboxes->boxes[rank].first};
+    if (place.n >= mailboxes->counts[rank])
         place.items = NULL;
     return place;
 }
 
 /* Reserves the next place for a rank. There may be none, which post_messages() will notice. */
-INLINE MailPlace mail_append(const Mail *mail, int rank) {
-    MailPlace place = {NULL, fetch_add(&mail->counts[rank], 1)};
-    if (place.n < mail->boxes[rank].room)
-        place.items = mail_items(mail, rank);
+INLINE MessageSlot append_to_message(const Mailboxes *mailboxes, int rank) {
+    MessageSlot place = {NULL, fetch_add(&mailboxes->counts[rank], 1)};
+    if (place.n < mailboxes->boxes[rank].capacity)
+        place.items = message_items(mailboxes, rank);
     return place;
 }
 
@@ -57,13 +57,13 @@ INLINE uint64_t signal_of(uint32_t number, uint32_t content) {
 
 /* Every wait is bounded. One that fails ends the cycle, and all later waits, so that the host hears of it. */
 INLINE uint32_t await_signal(const State *state, const uint64_t *word, uint32_t number, int rank,
-                             int64_t patience) {
+                             int64_t timeout) {
     GlobalStatus *status = &state->control->status;
     uint64_t seen = poll_word(word);
     for (int64_t began = 0; seen >> 32 != number; seen = poll_word(word)) {
         int64_t now = pause_polling();
         began = began ? began : now;
-        if (status->silent_rank || now - began > patience) {
+        if (status->silent_rank || now - began > timeout) {
             status->silent_rank = status->silent_rank ? status->silent_rank : rank + 1;
             void_cycle(state);
             return 0;
@@ -74,29 +74,29 @@ INLINE uint32_t await_signal(const State *state, const uint64_t *word, uint32_t 
 
 typedef struct {
     State state;
-    const Mailbox *boxes; /* and the counts, as in Mail */
+    const Mailbox *boxes; /* and the counts, as in Mailboxes */
     int32_t *counts;
     uint32_t *numbers; /* [rank]: of the last message */
-    int64_t patience;  /* nanoseconds */
+    int64_t timeout;   /* nanoseconds */
 } SignalArguments;
 
 /* After the packing. */
 INLINE void post_messages(const SignalArguments *post, int rank) {
     Mailbox box = post->boxes[rank];
     int count = post->counts[rank];
-    if (count > box.room)
+    if (count > box.capacity)
         void_cycle(&post->state);
-    if (box.room)
-        signal_word((uint64_t *)box.data, signal_of(++post->numbers[rank], lesser(count, box.room)));
+    if (box.capacity)
+        signal_word((uint64_t *)box.data, signal_of(++post->numbers[rank], lesser(count, box.capacity)));
 }
 
 /* Before the unpacking. */
 INLINE void await_messages(const SignalArguments *await, int rank) {
     Mailbox box = await->boxes[rank];
     uint32_t count = 0; /* for a rank that is no peer, or no longer one */
-    if (box.room)
+    if (box.capacity)
         count = await_signal(&await->state, (const uint64_t *)box.data, ++await->numbers[rank], rank,
-                             await->patience);
+                             await->timeout);
     await->counts[rank] = (int32_t)count;
 }
 
@@ -124,7 +124,7 @@ typedef struct {
     int rank, ranks;
     ReducePlaces *const *inboxes; /* [receiver][sender] */
     uint32_t *numbers;            /* [value] */
-    int64_t patience;
+    int64_t timeout;
 } ReduceArguments;
 
 /* A thread for each value gives it to every rank, and then collects theirs. */
@@ -140,8 +140,8 @@ INLINE void reduce_values(const ReduceArguments *reduce, int n) {
         if (rank == reduce->rank)
             continue;
         const uint64_t *words = reduce->inboxes[reduce->rank][rank][number % 2][n];
-        uint64_t value = await_signal(&reduce->state, &words[0], number, rank, reduce->patience);
-        value |= (uint64_t)await_signal(&reduce->state, &words[1], number, rank, reduce->patience) << 32;
+        uint64_t value = await_signal(&reduce->state, &words[0], number, rank, reduce->timeout);
+        value |= (uint64_t)await_signal(&reduce->state, &words[1], number, rank, reduce->timeout) << 32;
         if (reduce->sum)
             atomic_add(&reduce->values[n], (int64_t)value);
         else

@@ -24,7 +24,7 @@ void reduction_init(Reduction *reduction, Device *device, const Transport *trans
                           .ranks = comm->size,
                           .inboxes = device_upload(device, inboxes, comm->size, sizeof *inboxes),
                           .numbers = device_allocate(device, MOST_REDUCED, sizeof(uint32_t)),
-                          .patience = (int64_t)(1e9 * transport->patience)};
+                          .timeout = (int64_t)(1e9 * transport->timeout)};
     free(inboxes);
 }
 

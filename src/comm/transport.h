@@ -17,8 +17,8 @@ typedef struct {
     /* Every rank reaches every other by IPC, and their devices can wait for each other. The host then takes
      * no part in a message, and a step can be recorded as a graph. One rank alone is such a case. */
     bool on_device;
-    int devices;     /* ranks whose kernels run side by side on one card count as one */
-    double patience; /* seconds that a device waits for a message */
+    int devices;    /* ranks whose kernels run side by side on one card count as one */
+    double timeout; /* seconds that a device waits for a message */
 } Transport;
 
 /* Device memory that the other ranks of a node can store into. */

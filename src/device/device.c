@@ -89,10 +89,10 @@ static double with_slack(double slack, double count) {
     return count + slack * (count + 64 * sqrt(count));
 }
 
-int device_fit(const Device *device, int room, int64_t wanted) {
+int device_fit(const Device *device, int capacity, int64_t wanted) {
     double slack = device->backend->tuning.slack, enough = with_slack(slack, (double)wanted);
-    if (wanted <= room && room <= with_slack(2 * slack, enough))
-        return room;
+    if (wanted <= capacity && capacity <= with_slack(2 * slack, enough))
+        return capacity;
     return device_limit((int64_t)enough);
 }
 

@@ -48,8 +48,8 @@ void device_count_bytes(Device *device, int64_t change);
 /* Ends the job if a list of this length is more than kernels can index. */
 int device_limit(int64_t count);
 
-/* The room for a count that varies: `room` itself, unless that is too little or far too much. */
-int device_fit(const Device *device, int room, int64_t wanted);
+/* The room for a count that varies: `capacity` itself, unless that is too little or far too much. */
+int device_fit(const Device *device, int capacity, int64_t wanted);
 
 /* These wait, so the host memory need be neither pinned nor kept. */
 void device_copy(Device *device, void *to, const void *from, size_t bytes);

@@ -44,13 +44,13 @@ static void assemble_batch(const Collector *collector, const int *counts, Collec
 void collect_atoms(Collector *collector, AtomSink sink, void *context) {
     const Comm *comm = collector->comm;
     int batches = (int)((collector->total + IDS_PER_BATCH - 1) / IDS_PER_BATCH);
-    int room = batches > 1 ? IDS_PER_BATCH : (int)collector->total;
+    int capacity = batches > 1 ? IDS_PER_BATCH : (int)collector->total;
     int32_t *start = pack_batches(collector, batches);
     const CollectedAtom *packed = collector->packed.data;
 
-    CollectedAtom *part = allocate(room, sizeof *part);
-    Atom *atoms = allocate(room, sizeof *atoms);
-    double(*forces)[3] = allocate(room, sizeof *forces);
+    CollectedAtom *part = allocate(capacity, sizeof *part);
+    Atom *atoms = allocate(capacity, sizeof *atoms);
+    double(*forces)[3] = allocate(capacity, sizeof *forces);
     int *counts = allocate(comm->size, sizeof *counts);
     for (int batch = 0; batch < batches; batch++) {
         int count = start[batch + 1] - start[batch];
@@ -62,7 +62,7 @@ void collect_atoms(Collector *collector, AtomSink sink, void *context) {
         }
         assemble_batch(collector, counts, part, atoms, forces);
         int64_t left = collector->total - (int64_t)batch * IDS_PER_BATCH;
-        sink(context, atoms, (const double(*)[3])forces, left < room ? (int)left : room);
+        sink(context, atoms, (const double(*)[3])forces, left < capacity ? (int)left : capacity);
     }
     void *temporary[] = {start, part, atoms, forces, counts};
     for (size_t n = 0; n < sizeof temporary / sizeof *temporary; n++)

@@ -60,7 +60,7 @@ void domain_init(Domain *domain, const Model *model, Share *share, const KindTra
     const Comm *comm = reduction->transport->comm;
     *domain = (Domain){.comm = comm,
                        .box = model->box,
-                       .play = model->settings.barostat.kind == BAROSTAT_NONE ? 0 : 0.005,
+                       .box_tolerance = model->settings.barostat.kind == BAROSTAT_NONE ? 0 : 0.005,
                        .total_atoms = model->atoms,
                        .reach.group = 1.001 * longest_constraint(model),
                        .cells.device = device};
@@ -93,8 +93,8 @@ void domain_plan(Domain *domain, double list_radius, double term_reach) {
 
     domain->narrowest = domain->box;
     for (int axis = 0; axis < 3; axis++) {
-        domain->narrowest.edges[axis] *= 1 - domain->play;
-        domain->narrowest.tilt[axis] *= 1 - domain->play;
+        domain->narrowest.edges[axis] *= 1 - domain->box_tolerance;
+        domain->narrowest.tilt[axis] *= 1 - domain->box_tolerance;
     }
     domain->block = block_of(&domain->grid, domain->comm->rank);
     atoms_fit(&domain->atoms, greater((int)needs.home, halo_atoms_needed(&domain->halo)));
@@ -110,7 +110,7 @@ bool domain_set_box(Domain *domain, const Box *box) {
     bool holds = true;
     for (int axis = 0; axis < 3; axis++) {
         double excess = box_width(box, axis) / box_width(&domain->narrowest, axis) - 1;
-        holds = holds && excess >= 0 && excess <= 2 * domain->play;
+        holds = holds && excess >= 0 && excess <= 2 * domain->box_tolerance;
     }
     return holds;
 }

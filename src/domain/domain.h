@@ -11,7 +11,7 @@ typedef struct {
     Box box;
     /* A plan holds for any box whose widths are within this fraction of those that it was made for. Its
      * margins, which are in position units, are those of the narrowest such box. */
-    double play;
+    double box_tolerance;
     Box narrowest;
     int64_t total_atoms;
     BlockGrid grid;

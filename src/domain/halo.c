@@ -45,23 +45,24 @@ static void plan_messages(Halo *halo, const BlockGrid *grid) {
     SelectArguments *select = &halo->arguments;
     const Comm *comm = selection->transport->comm;
     Importer *importers = allocate(comm->size, sizeof *importers);
-    int32_t *room = exchange_fetch_counts(selection);
+    int32_t *capacity = exchange_fetch_counts(selection);
     select->importer_count = 0;
     for (int rank = 0; rank < comm->size; rank++) {
         bool imports_ours = block_imports_from(grid, &select->shape, rank, comm->rank);
-        room[rank] = imports_ours
-                         ? device_fit(selection->device, selection->out.room[rank], greater(room[rank], 1))
-                         : 0;
+        capacity[rank] = imports_ours ? device_fit(selection->device, selection->out.capacity[rank],
+                                                   greater(capacity[rank], 1))
+                                      : 0;
         if (imports_ours)
             importers[select->importer_count++] = (Importer){rank, block_of(grid, rank)};
     }
     select->importers = device_replace(selection->device, select->importers, importers,
                                        select->importer_count, sizeof *importers);
-    exchange_plan(selection, room);
+    exchange_plan(selection, capacity);
     for (Payload n = 0; n < (halo->embedding ? HALO_PAYLOADS : HALO_DENSITIES); n++)
-        exchange_plan(&halo->payloads[n], payloads[n].returns ? selection->in.room : selection->out.room);
+        exchange_plan(&halo->payloads[n],
+                      payloads[n].returns ? selection->in.capacity : selection->out.capacity);
     free(importers);
-    free(room);
+    free(capacity);
 }
 
 void halo_plan(Halo *halo, const BlockGrid *grid, HaloShape shape) {
@@ -72,8 +73,8 @@ void halo_plan(Halo *halo, const BlockGrid *grid, HaloShape shape) {
     select->block = block_of(grid, halo->selection.transport->comm->rank);
     select->shape = shape;
     plan_messages(halo, grid);
-    select->out = halo->selection.out.mail;
-    select->in = halo->selection.in.mail;
+    select->out = halo->selection.out.mailboxes;
+    select->in = halo->selection.in.mailboxes;
     select->exported = device_reserve(device, &halo->exported, select->out.threads * sizeof(int32_t));
     select->imported = device_reserve(device, &halo->imported, select->in.threads * sizeof(int32_t));
     select->slots = device_reserve(device, &halo->slots, select->in.threads * sizeof(SortSlot));
@@ -96,15 +97,16 @@ void halo_select(Halo *halo) {
 }
 
 /* Runs a payload's kernel on this rank's exported atoms or on its imported ones. Returns their counts. */
-static int32_t *run_kernel(Halo *halo, Kernel kernel, Mail mail, bool on_imports) {
+static int32_t *run_kernel(Halo *halo, Kernel kernel, Mailboxes mailboxes, bool on_imports) {
     const SelectArguments *select = &halo->arguments;
-    mail.counts = on_imports ? select->in.counts : select->out.counts;
-    PayloadArguments arguments = {
-        .atoms = select->atoms, .mail = mail, .indices = on_imports ? select->imported : select->exported};
+    mailboxes.counts = on_imports ? select->in.counts : select->out.counts;
+    PayloadArguments arguments = {.atoms = select->atoms,
+                                  .mailboxes = mailboxes,
+                                  .indices = on_imports ? select->imported : select->exported};
     if (halo->embedding)
         arguments.embedding = *halo->embedding;
-    device_launch(halo->atoms->device, kernel, &arguments, sizeof arguments, mail.threads);
-    return mail.counts;
+    device_launch(halo->atoms->device, kernel, &arguments, sizeof arguments, mailboxes.threads);
+    return mailboxes.counts;
 }
 
 /* At a rebuild the positions have come with the selection. */
@@ -119,8 +121,8 @@ void halo_start(Halo *halo, Payload payload) {
     if (!travels(halo, payload))
         return;
     enter_phase(exchange->device, PHASE_PACK);
-    exchange_start(exchange,
-                   run_kernel(halo, payloads[payload].pack, exchange->out.mail, payloads[payload].returns));
+    exchange_start(exchange, run_kernel(halo, payloads[payload].pack, exchange->out.mailboxes,
+                                        payloads[payload].returns));
 }
 
 void halo_finish(Halo *halo, Payload payload) {
@@ -131,5 +133,5 @@ void halo_finish(Halo *halo, Payload payload) {
     enter_phase(exchange->device, PHASE_UNPACK);
     exchange_finish(exchange);
     exchange->device->timers.timings.halo_seconds += exchange->seconds;
-    run_kernel(halo, payloads[payload].unpack, exchange->in.mail, !payloads[payload].returns);
+    run_kernel(halo, payloads[payload].unpack, exchange->in.mailboxes, !payloads[payload].returns);
 }

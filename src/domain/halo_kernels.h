@@ -26,7 +26,7 @@ typedef struct {
     HaloShape shape;
     const Importer *importers; /* the blocks whose halo reaches this one */
     int importer_count;
-    Mail out, in;                 /* of HaloAtom */
+    Mailboxes out, in;            /* of HaloAtom */
     int32_t *exported, *imported; /* the atom of each place in `out`, and in `in` */
     SortSlot *slots;              /* of each place in `in` */
     int32_t *needed;              /* room for atoms, home and halo */
@@ -45,7 +45,7 @@ INLINE void select_exports(const SelectArguments *select, int i) {
         const Importer *importer = &select->importers[n];
         if (!imports(&importer->block, &select->shape, offered.home))
             continue;
-        MailPlace place = mail_append(&select->out, importer->rank);
+        MessageSlot place = append_to_message(&select->out, importer->rank);
         if (place.items) {
             ((HaloAtom *)place.items)[place.n] = offered;
             select->exported[select->out.boxes[importer->rank].first + place.n] = i;
@@ -54,7 +54,7 @@ INLINE void select_exports(const SelectArguments *select, int i) {
 }
 
 INLINE void bin_imports(const SelectArguments *select, int thread) {
-    MailPlace place = mail_place(&select->in, thread);
+    MessageSlot place = message_slot(&select->in, thread);
     if (place.items)
         select->slots[thread] =
             take_cell_slot(&select->cells, ZONE_HALO, ((const HaloAtom *)place.items)[place.n].at);
@@ -72,7 +72,7 @@ INLINE void place_imports(const SelectArguments *select, int thread) {
         else
             void_cycle(&select->state);
     }
-    MailPlace place = mail_place(&select->in, thread);
+    MessageSlot place = message_slot(&select->in, thread);
     if (!fits || !place.items)
         return;
     HaloAtom arrived = ((const HaloAtom *)place.items)[place.n];
@@ -91,7 +91,7 @@ INLINE void place_imports(const SelectArguments *select, int thread) {
 typedef struct {
     State state;
     AtomArrays atoms;
-    Mail mail;
+    Mailboxes mailboxes;
     const int32_t *indices; /* the atom of each place */
     EmbeddingArrays embedding;
 } PayloadArguments;
@@ -101,7 +101,7 @@ typedef struct {
 } Coordinates;
 
 INLINE void pack_positions(const PayloadArguments *halo, int thread) {
-    MailPlace place = mail_place(&halo->mail, thread);
+    MessageSlot place = message_slot(&halo->mailboxes, thread);
     if (!place.items)
         return;
     Position position = halo->atoms.position[halo->indices[thread]];
@@ -110,7 +110,7 @@ INLINE void pack_positions(const PayloadArguments *halo, int thread) {
 }
 
 INLINE void unpack_positions(const PayloadArguments *halo, int thread) {
-    MailPlace place = mail_place(&halo->mail, thread);
+    MessageSlot place = message_slot(&halo->mailboxes, thread);
     if (!place.items)
         return;
     Coordinates received = ((const Coordinates *)place.items)[place.n];
@@ -121,7 +121,7 @@ INLINE void unpack_positions(const PayloadArguments *halo, int thread) {
 }
 
 INLINE void pack_forces(const PayloadArguments *halo, int thread) {
-    MailPlace place = mail_place(&halo->mail, thread);
+    MessageSlot place = message_slot(&halo->mailboxes, thread);
     if (!place.items)
         return;
     int i = halo->indices[thread];
@@ -130,13 +130,13 @@ INLINE void pack_forces(const PayloadArguments *halo, int thread) {
 }
 
 INLINE void unpack_forces(const PayloadArguments *halo, int thread) {
-    MailPlace place = mail_place(&halo->mail, thread);
+    MessageSlot place = message_slot(&halo->mailboxes, thread);
     if (place.items)
         add_force(&halo->atoms, halo->indices[thread], ((const FixedForce *)place.items)[place.n]);
 }
 
 INLINE void pack_densities(const PayloadArguments *halo, int thread) {
-    MailPlace place = mail_place(&halo->mail, thread);
+    MessageSlot place = message_slot(&halo->mailboxes, thread);
     if (!place.items)
         return;
     int64_t *density = &halo->embedding.density[halo->indices[thread]];
@@ -145,19 +145,19 @@ INLINE void pack_densities(const PayloadArguments *halo, int thread) {
 }
 
 INLINE void unpack_densities(const PayloadArguments *halo, int thread) {
-    MailPlace place = mail_place(&halo->mail, thread);
+    MessageSlot place = message_slot(&halo->mailboxes, thread);
     if (place.items)
         atomic_add(&halo->embedding.density[halo->indices[thread]], ((const int64_t *)place.items)[place.n]);
 }
 
 INLINE void pack_slopes(const PayloadArguments *halo, int thread) {
-    MailPlace place = mail_place(&halo->mail, thread);
+    MessageSlot place = message_slot(&halo->mailboxes, thread);
     if (place.items)
         ((int32_t *)place.items)[place.n] = halo->embedding.position[halo->indices[thread]].tag;
 }
 
 INLINE void unpack_slopes(const PayloadArguments *halo, int thread) {
-    MailPlace place = mail_place(&halo->mail, thread);
+    MessageSlot place = message_slot(&halo->mailboxes, thread);
     if (!place.items)
         return;
     Position position = halo->atoms.position[halo->indices[thread]];

@@ -39,15 +39,16 @@ MigrateNeeds migration_needs(Migration *migration) {
 static void plan_messages(Migration *migration, const BlockGrid *grid) {
     Exchange *exchange = &migration->exchange;
     const Comm *comm = exchange->transport->comm;
-    int32_t *room = exchange_fetch_counts(exchange);
+    int32_t *capacity = exchange_fetch_counts(exchange);
     for (int rank = 0; rank < comm->size; rank++) {
-        int64_t wanted = greater(room[rank], blocks_touch(grid, comm->rank, rank));
-        int now = exchange->out.room[rank];
+        int64_t wanted = greater(capacity[rank], blocks_touch(grid, comm->rank, rank));
+        int now = exchange->out.capacity[rank];
         bool suits = wanted <= now && now <= 16 * wanted + 1024 * (wanted > 0);
-        room[rank] = suits ? now : device_fit(exchange->device, 0, device_fit(exchange->device, 0, wanted));
+        capacity[rank] =
+            suits ? now : device_fit(exchange->device, 0, device_fit(exchange->device, 0, wanted));
     }
-    exchange_plan(exchange, room);
-    free(room);
+    exchange_plan(exchange, capacity);
+    free(capacity);
 }
 
 void migration_plan(Migration *migration, const BlockGrid *grid, double group_radius) {
@@ -57,8 +58,8 @@ void migration_plan(Migration *migration, const BlockGrid *grid, double group_ra
     arguments->atoms = migration->atoms->arrays;
     arguments->cells = migration->cells->grid;
     arguments->group_radius2 = (float)(group_radius * group_radius);
-    arguments->out = migration->exchange.out.mail;
-    arguments->in = migration->exchange.in.mail;
+    arguments->out = migration->exchange.out.mailboxes;
+    arguments->in = migration->exchange.in.mailboxes;
     for (int axis = 0; axis < 3; axis++) {
         arguments->grid.count[axis] = grid->count[axis];
         arguments->grid.faces[axis] = device_replace(device, arguments->grid.faces[axis], grid->faces[axis],

@@ -12,7 +12,7 @@ typedef struct ALIGNED(16) {
 
 typedef struct {
     State state;
-    Mail mail;
+    Mailboxes mailboxes;
     const GridRun *runs;
     int lanes; /* threads that share a run */
     int own_rank;
@@ -43,15 +43,16 @@ INLINE void move_words(int32_t *from, int32_t *to, int length, int lane, int lan
 INLINE void pack_runs(const RunArguments *pack, int thread) {
     GridRun run = pack->runs[thread / pack->lanes];
     bool stays = run.rank == pack->own_rank;
-    int32_t *to = stays ? pack->to : (int32_t *)mail_items(&pack->mail, run.rank);
+    int32_t *to = stays ? pack->to : (int32_t *)message_items(&pack->mailboxes, run.rank);
     move_words(pack->from + run.in_grid, to + run.in_message, run.length, thread % pack->lanes, pack->lanes,
                pack->sums, pack->sums && stays);
 }
 
 INLINE void unpack_runs(const RunArguments *unpack, int thread) {
     GridRun run = unpack->runs[thread / unpack->lanes];
-    move_words((int32_t *)mail_items(&unpack->mail, run.rank) + run.in_message, unpack->to + run.in_grid,
-               run.length, thread % unpack->lanes, unpack->lanes, false, unpack->sums);
+    move_words((int32_t *)message_items(&unpack->mailboxes, run.rank) + run.in_message,
+               unpack->to + run.in_grid, run.length, thread % unpack->lanes, unpack->lanes, false,
+               unpack->sums);
 }
 
 #endif

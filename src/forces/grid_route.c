@@ -92,7 +92,7 @@ void route_settle(GridRoute *route) {
 
         end->words[own_rank(end)] = 0;
         exchange_plan(leaving, end->words);
-        device_copy(leaving->device, leaving->out.mail.counts, end->words,
+        device_copy(leaving->device, leaving->out.mailboxes.counts, end->words,
                     leaving->transport->comm->size * sizeof *end->words);
     }
 }
@@ -102,10 +102,12 @@ void route_carry(GridRoute *route, int from_end, void *from, void *to, bool sums
     Exchange *exchange = &route->ends[from_end].leaving;
     Device *device = exchange->device;
     int lanes = device->backend->tuning.lanes, rank = own_rank(source);
-    RunArguments pack = {device->state, exchange->out.mail, source->uploaded, lanes, rank, from, to, sums};
-    RunArguments unpack = {device->state, exchange->in.mail, target->uploaded, lanes, rank, from, to, sums};
+    RunArguments pack = {device->state, exchange->out.mailboxes, source->uploaded, lanes, rank, from, to,
+                         sums};
+    RunArguments unpack = {device->state, exchange->in.mailboxes, target->uploaded, lanes, rank, from, to,
+                           sums};
     LAUNCH(device, pack_runs, &pack, source->packed_runs * lanes);
-    exchange_start(exchange, exchange->out.mail.counts);
+    exchange_start(exchange, exchange->out.mailboxes.counts);
     exchange_finish(exchange);
     LAUNCH(device, unpack_runs, &unpack, target->sent.count * lanes);
 }

@@ -29,8 +29,8 @@ void pme_set_box(Pme *pme, const ForceField *field, const Box *box);
 /* Gives up precision for more headroom. */
 void pme_add_headroom(Pme *pme, int bits);
 
-/* After domain_plan(). Until the next rebuild no atom will move farther than `drift`. */
-void pme_plan(Pme *pme, const Domain *domain, double drift);
+/* After domain_plan(). Until the next rebuild no atom will move farther than `max_displacement`. */
+void pme_plan(Pme *pme, const Domain *domain, double max_displacement);
 
 /* The three parts of a force computation. A null `pme` stands for a system without one. */
 void pme_spread(Pme *pme);

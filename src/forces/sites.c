@@ -14,7 +14,7 @@ static SiteRule rule_of(Style style, const double *row) {
     if (style == STYLE_SITE_LOCAL) {
         memcpy(rule.x, row + 3, sizeof rule.x);
         memcpy(rule.y, row + 6, sizeof rule.y);
-        rule.at = wide(row[9], row[10], row[11]);
+        rule.at = vec3d(row[9], row[10], row[11]);
     }
     return rule;
 }
@@ -54,11 +54,11 @@ Sites *sites_create(Device *device, const Model *model, const ForceField *field)
     return sites;
 }
 
-void sites_plan(Sites *sites, const AtomArrays *atoms, double drift) {
+void sites_plan(Sites *sites, const AtomArrays *atoms, double max_displacement) {
     if (!sites)
         return;
     sites->arguments.atoms = *atoms;
-    sites->arguments.stale2 = (float)(drift * drift);
+    sites->arguments.stale2 = (float)(max_displacement * max_displacement);
     sites->arguments.spread_force =
         device_reserve(sites->device, &sites->spread_force, atoms->capacity * sizeof(Vec));
 }

@@ -17,8 +17,8 @@ typedef struct {
 /* Null if the system has none. To be freed with free(). */
 Sites *sites_create(Device *device, const Model *model, const ForceField *field);
 
-/* After domain_plan(). The lists hold until an atom has moved by `drift`. */
-void sites_plan(Sites *sites, const AtomArrays *atoms, double drift);
+/* After domain_plan(). The lists hold until an atom has moved by `max_displacement`. */
+void sites_plan(Sites *sites, const AtomArrays *atoms, double max_displacement);
 
 /* After anything has moved the parents. Ends the cycle if a site has gone too far for the lists. */
 void place_sites(Sites *sites);

@@ -79,14 +79,14 @@ INLINE Range slanted_chord(const Metric *box, const CellGrid *cells, const Slant
         fabsf(apart.z) + half[2] >= 0x1p31f - TILTED_SLACK)
         return cells_within(bounds->centre.at[0], reach, cells->count[0]); /* it is seen in two images */
 
-    Vec d = units_to_length(box, true, apart), room = upright_half(box, half);
-    float gap_y = gap_beyond(d.y, room.y), gap_z = gap_beyond(d.z, room.z);
+    Vec d = units_to_length(box, true, apart), extent = upright_half(box, half);
+    float gap_y = gap_beyond(d.y, extent.y), gap_z = gap_beyond(d.z, extent.z);
     float chord2 = 1.0001f * cells->radius * cells->radius - gap_y * gap_y - gap_z * gap_z;
     Range none = {0, 0};
     if (chord2 < 0.0f)
         return none;
     uint32_t shift = (uint32_t)(int64_t)(d.x / box->unit[0]);
-    return cells_within(bounds->centre.at[0] - shift, (sqrtf(chord2) + room.x) / box->unit[0],
+    return cells_within(bounds->centre.at[0] - shift, (sqrtf(chord2) + extent.x) / box->unit[0],
                         cells->count[0]);
 }
 

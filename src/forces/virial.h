@@ -30,7 +30,7 @@ INLINE void virial_add(Virial *virial, Vec d, Vec force) {
         sum_add_float(&virial->part[n], product[n]);
 }
 
-INLINE void virial_add_wide(Virial *virial, Wide d, Wide force) {
+INLINE void virial_add_double(Virial *virial, Vec3d d, Vec3d force) {
     const double product[TENSOR_PARTS] = SYMMETRIC_PRODUCT(d, force);
     UNROLL
     for (int n = 0; n < TENSOR_PARTS; n++)

@@ -12,8 +12,8 @@ static double mean_kinetic_energy(const Comm *comm, const Model *model, const Sh
     Sum kinetic = {0};
     for (const Atom *atom = share->atoms; model->has_velocities && atom < share->atoms + share->count;
          atom++) {
-        Wide v = wide(atom->velocity[0], atom->velocity[1], atom->velocity[2]);
-        sum_add(&kinetic, 0.5 * model->kinds[atom->kind].mass * wide_dot(v, v));
+        Vec3d v = vec3d(atom->velocity[0], atom->velocity[1], atom->velocity[2]);
+        sum_add(&kinetic, 0.5 * model->kinds[atom->kind].mass * vec3d_dot(v, v));
     }
     kinetic = sum_carry(kinetic);
     comm_sum(comm, (int64_t *)&kinetic, 2);

@@ -28,8 +28,8 @@ Barostat barostat_create(Model *model, Runner *runner, Observables *observables)
 
 /* ---- The pressure ---- */
 
-static Wide wide_of(const double v[3]) {
-    return wide(v[0], v[1], v[2]);
+static Vec3d vec3d_of(const double v[3]) {
+    return vec3d(v[0], v[1], v[2]);
 }
 
 /* The anisotropic barostat scales the box vectors, and the others x, y and z. */
@@ -41,8 +41,8 @@ static StrainAxes axes_of(const Model *model) {
     box_vectors(frame, rows);
     for (int axis = 0; axis < 3; axis++) {
         box_reciprocal(frame, axis, gradient);
-        axes.along[axis] = wide_of(rows[axis]);
-        axes.across[axis] = wide_of(gradient);
+        axes.along[axis] = vec3d_of(rows[axis]);
+        axes.across[axis] = vec3d_of(gradient);
     }
     return axes;
 }
@@ -77,7 +77,7 @@ static void measure_push(Barostat *barostat, double push[3]) {
             double unit[3] = {row == 0, row == 1, row == 2}, virial[3];
             for (int column = 0; column < 3; column++)
                 virial[column] = sum_value(totals[SUM_VIRIAL + PART[row][column]]);
-            push[axis] += strain_product(&arguments->axes, axis, wide_of(unit), wide_of(virial));
+            push[axis] += strain_product(&arguments->axes, axis, vec3d_of(unit), vec3d_of(virial));
         }
     }
 }
@@ -97,8 +97,8 @@ static void average_coupled_axes(const Model *model, double values[3]) {
  * This takes as much variance out of the normal numbers as the drive brings, along its direction. Both are in
  * units of the noise's spread. */
 static void allow_for_drive(const double drive[3], double normal[3]) {
-    double drive2 = wide_dot(wide_of(drive), wide_of(drive)),
-           along = wide_dot(wide_of(drive), wide_of(normal));
+    double drive2 = vec3d_dot(vec3d_of(drive), vec3d_of(drive)),
+           along = vec3d_dot(vec3d_of(drive), vec3d_of(normal));
     double taken = drive2 < 1 ? 1 / (1 + sqrt(1 - drive2))
                               : 1 / drive2; /* leaves sqrt(1 - drive2) of `along`, or none */
     for (int axis = 0; axis < 3; axis++)
@@ -162,8 +162,8 @@ static Coulomb pme_for(const Model *model, const Box *box) {
 }
 
 /* Whether the box is thrown to and fro, as by a compressibility that is many times too large. */
-static bool is_swinging(Barostat *barostat, Wide drive, bool is_driven) {
-    bool swung = is_driven && wide_dot(drive, barostat->last_drive) < -LEAST_SWING * LEAST_SWING;
+static bool is_swinging(Barostat *barostat, Vec3d drive, bool is_driven) {
+    bool swung = is_driven && vec3d_dot(drive, barostat->last_drive) < -LEAST_SWING * LEAST_SWING;
     barostat->last_drive = drive;
     barostat->swings = swung ? barostat->swings + 1 : 0;
     return barostat->swings == MOST_SWINGS;
@@ -211,7 +211,7 @@ bool barostat_before_drift(Barostat *barostat, int64_t *pause, Error *error) {
         measure_push(barostat, barostat->push);
         bool is_driven = draw_strain(barostat, drive);
         barostat->new_box = strained_box(barostat->model, barostat->strain);
-        if (!check_new_box(barostat, is_swinging(barostat, wide_of(drive), is_driven), error))
+        if (!check_new_box(barostat, is_swinging(barostat, vec3d_of(drive), is_driven), error))
             return false;
         /* See barostat_at_pause(). */
         int every = (int)fmin(1 + (double)barostat->model->atoms / ATOMS_PER_SKIPPED_SLOPE, LARGEST_WEIGHT);
@@ -225,7 +225,7 @@ bool barostat_before_drift(Barostat *barostat, int64_t *pause, Error *error) {
 /* ---- Moving into it ---- */
 
 static double work_of(const Barostat *barostat, const double push[3]) {
-    return -wide_dot(wide_of(barostat->strain), wide_of(push));
+    return -vec3d_dot(vec3d_of(barostat->strain), vec3d_of(push));
 }
 
 void barostat_after_drift(Barostat *barostat) {

@@ -26,7 +26,7 @@ typedef struct {
     double push[3];   /* minus the energy's slope under each strain, before the coupling */
     int weight;       /* of the slope after it, which is measured unless this is 0 */
 
-    Wide last_drive;
+    Vec3d last_drive;
     int swings; /* couplings in a row that have overshot */
 } Barostat;
 

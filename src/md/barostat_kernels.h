@@ -7,7 +7,7 @@
 
 /* A strain e along axis k moves the point r by e along[k] (across[k] . r). */
 typedef struct {
-    Wide along[3], across[3];
+    Vec3d along[3], across[3];
 } StrainAxes;
 
 typedef struct {
@@ -26,8 +26,8 @@ typedef struct {
     Group group;
     int atoms; /* 0 if there is no such body */
     double mass;
-    Wide velocity;             /* of the centre */
-    Wide arm[MAX_GROUP_ATOMS]; /* from the centre to each atom */
+    Vec3d velocity;             /* of the centre */
+    Vec3d arm[MAX_GROUP_ATOMS]; /* from the centre to each atom */
 } Centred;
 
 INLINE Centred centre_body(const StrainArguments *strain, int n) {
@@ -41,7 +41,7 @@ INLINE Centred centre_body(const StrainArguments *strain, int n) {
     }
     if (!body.atoms)
         return body;
-    Wide moment = wide(0, 0, 0);
+    Vec3d moment = vec3d(0, 0, 0);
     FOR_ATOMS(k, &body) {
         int i = body.group.atom[k], leader = body.group.atom[0];
         double mass = 1 / (double)atoms->motion[i].inverse_mass;
@@ -49,17 +49,17 @@ INLINE Centred centre_body(const StrainArguments *strain, int n) {
             body.arm[k] = fine_separation(&atoms->box, atoms->position[i], atoms->position_low[i],
                                           atoms->position[leader], atoms->position_low[leader]);
         body.mass += mass;
-        moment = wide_step(moment, mass, body.arm[k]);
-        body.velocity = wide_step(body.velocity, mass, velocity_of(atoms->motion[i]));
+        moment = vec3d_step(moment, mass, body.arm[k]);
+        body.velocity = vec3d_step(body.velocity, mass, velocity_of(atoms->motion[i]));
     }
-    body.velocity = wide_scale(1 / body.mass, body.velocity);
-    FOR_ATOMS(k, &body) body.arm[k] = wide_step(body.arm[k], -1 / body.mass, moment);
+    body.velocity = vec3d_scale(1 / body.mass, body.velocity);
+    FOR_ATOMS(k, &body) body.arm[k] = vec3d_step(body.arm[k], -1 / body.mass, moment);
     return body;
 }
 
 /* The part along one axis of the product of a distance and a force. */
-INLINE double strain_product(const StrainAxes *axes, int axis, Wide distance, Wide force) {
-    return wide_dot(axes->across[axis], distance) * wide_dot(axes->along[axis], force);
+INLINE double strain_product(const StrainAxes *axes, int axis, Vec3d distance, Vec3d force) {
+    return vec3d_dot(axes->across[axis], distance) * vec3d_dot(axes->along[axis], force);
 }
 
 /* Turns the virial of atoms into that of bodies, and adds their motion. */
@@ -67,15 +67,15 @@ INLINE void measure_bodies(const StrainArguments *strain, int n) {
     Centred body = centre_body(strain, n);
     if (!body.atoms)
         return;
-    Wide momentum = wide_scale(strain->has_motion ? body.mass : 0, body.velocity);
+    Vec3d momentum = vec3d_scale(strain->has_motion ? body.mass : 0, body.velocity);
     double push[3];
     UNROLL
     for (int axis = 0; axis < 3; axis++)
         push[axis] = strain_product(&strain->axes, axis, body.velocity, momentum);
     FOR_ATOMS(k, &body) {
         FixedForce fixed = force_on(&strain->atoms, body.group.atom[k]);
-        Wide force =
-            wide_scale(strain->force_per_fixed, wide((double)fixed.x, (double)fixed.y, (double)fixed.z));
+        Vec3d force =
+            vec3d_scale(strain->force_per_fixed, vec3d((double)fixed.x, (double)fixed.y, (double)fixed.z));
         UNROLL
         for (int axis = 0; axis < 3; axis++)
             push[axis] -= strain_product(&strain->axes, axis, body.arm[k], force);
@@ -89,18 +89,18 @@ INLINE void measure_bodies(const StrainArguments *strain, int n) {
 INLINE void strain_bodies(const StrainArguments *strain, int n) {
     const AtomArrays *atoms = &strain->atoms;
     Centred body = centre_body(strain, n);
-    Wide gain = wide(0, 0, 0);
+    Vec3d gain = vec3d(0, 0, 0);
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        gain = wide_step(gain, strain->slowing[axis] * wide_dot(strain->axes.along[axis], body.velocity),
-                         strain->axes.across[axis]);
+        gain = vec3d_step(gain, strain->slowing[axis] * vec3d_dot(strain->axes.along[axis], body.velocity),
+                          strain->axes.across[axis]);
     FOR_ATOMS(k, &body) {
         int i = body.group.atom[k];
         move_position(
             &atoms->position[i], &atoms->position_low[i],
-            wide_sub(to_fine_units(&strain->new_box, body.arm[k]), to_fine_units(&atoms->box, body.arm[k])));
+            vec3d_sub(to_fine_units(&strain->new_box, body.arm[k]), to_fine_units(&atoms->box, body.arm[k])));
         if (strain->has_motion)
-            set_velocity(&atoms->motion[i], wide_step(velocity_of(atoms->motion[i]), 1, gain));
+            set_velocity(&atoms->motion[i], vec3d_step(velocity_of(atoms->motion[i]), 1, gain));
     }
 }
 

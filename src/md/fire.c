@@ -2,9 +2,9 @@
 
 _Static_assert(FIRE_STRIPES *FIRE_SUMS <= MOST_REDUCED, "one reduction carries the sums");
 
-static void plan(void *self, const ForceView *view, double drift) {
+static void plan(void *self, const ForceView *view, double max_displacement) {
     Fire *fire = self;
-    fire->verlet.plan(fire->verlet.self, view, drift);
+    fire->verlet.plan(fire->verlet.self, view, max_displacement);
     fire->arguments.verlet = ((const Verlet *)fire->verlet.self)->arguments;
 }
 

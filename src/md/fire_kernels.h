@@ -59,7 +59,7 @@ typedef struct {
 /* A free atom or a constraint group, with forces and velocities that obey its constraints. */
 typedef struct {
     Bodies one;
-    Wide force[MAX_GROUP_ATOMS], velocity[MAX_GROUP_ATOMS];
+    Vec3d force[MAX_GROUP_ATOMS], velocity[MAX_GROUP_ATOMS];
 } FireBody;
 
 /* False if the thread has none. */
@@ -74,7 +74,7 @@ INLINE bool load_fire_body(const VerletArguments *verlet, int thread, FireBody *
     BodyState *state = &body->one.state;
     FOR_ATOMS(n, state) {
         Vec fixed = body->one.force[n];
-        body->force[n] = wide_scale(1.0 / verlet->fixed_per_force, wide(fixed.x, fixed.y, fixed.z));
+        body->force[n] = vec3d_scale(1.0 / verlet->fixed_per_force, vec3d(fixed.x, fixed.y, fixed.z));
         body->velocity[n] = velocity_of(state->motion[n]);
         state->body.inverse_mass[n] = 1;
     }
@@ -85,17 +85,17 @@ INLINE bool load_fire_body(const VerletArguments *verlet, int thread, FireBody *
     return true;
 }
 
-INLINE double longest_of(const FireBody *body, const Wide *vectors) {
+INLINE double longest_of(const FireBody *body, const Vec3d *vectors) {
     double most = 0;
-    FOR_ATOMS(n, &body->one.state) most = fmax(most, wide_dot(vectors[n], vectors[n]));
+    FOR_ATOMS(n, &body->one.state) most = fmax(most, vec3d_dot(vectors[n], vectors[n]));
     return sqrt(most);
 }
 
 /* Shortens a body's vectors alike, until none is longer than the limit. */
-INLINE void limit_vectors(const FireBody *body, Wide *vectors, double limit) {
+INLINE void limit_vectors(const FireBody *body, Vec3d *vectors, double limit) {
     double longest = longest_of(body, vectors);
     if (longest > limit) {
-        FOR_ATOMS(n, &body->one.state) vectors[n] = wide_scale(limit / longest, vectors[n]);
+        FOR_ATOMS(n, &body->one.state) vectors[n] = vec3d_scale(limit / longest, vectors[n]);
     }
 }
 
@@ -107,7 +107,7 @@ INLINE void fire_find_largest(const FireArguments *arguments, int thread) {
     /* The bits of a NaN are the largest of all, so it cannot pass for a small force. */
     FOR_ATOMS(n, &body.one.state)
     atomic_max(&largest[LARGEST_FORCE],
-               bits_of_float(fabsf((float)sqrt(wide_dot(body.force[n], body.force[n])))));
+               bits_of_float(fabsf((float)sqrt(vec3d_dot(body.force[n], body.force[n])))));
     atomic_max(&largest[LARGEST_SPEED], bits_of_float((float)longest_of(&body, body.velocity)));
 }
 
@@ -128,11 +128,11 @@ INLINE void fire_add_up(const FireArguments *arguments, int thread) {
     limit_vectors(&body, body.force, fire->force_limit);
     double sums[FIRE_SUMS] = {0, 0, 0};
     FOR_ATOMS(n, &body.one.state) {
-        Wide force = wide_scale(1 / fire_force_unit(fire), body.force[n]);
-        Wide velocity = wide_scale(1 / fire_speed_unit(fire), body.velocity[n]);
-        sums[FIRE_POWER] += wide_dot(force, velocity);
-        sums[FIRE_FORCE2] += wide_dot(force, force);
-        sums[FIRE_SPEED2] += wide_dot(velocity, velocity);
+        Vec3d force = vec3d_scale(1 / fire_force_unit(fire), body.force[n]);
+        Vec3d velocity = vec3d_scale(1 / fire_speed_unit(fire), body.velocity[n]);
+        sums[FIRE_POWER] += vec3d_dot(force, velocity);
+        sums[FIRE_FORCE2] += vec3d_dot(force, force);
+        sums[FIRE_SPEED2] += vec3d_dot(velocity, velocity);
     }
     UNROLL
     for (int which = 0; which < FIRE_SUMS; which++)
@@ -210,12 +210,12 @@ INLINE void fire_move(const FireArguments *arguments, int thread) {
 
     limit_vectors(&body, body.force, fire->force_limit);
     FOR_ATOMS(n, state) {
-        state->position[n] = wide_step(one->start[n], -fire->retreat, body.velocity[n]);
-        body.velocity[n] = wide_step(wide_scale(fire->keep, body.velocity[n]), fire->kick, body.force[n]);
+        state->position[n] = vec3d_step(one->start[n], -fire->retreat, body.velocity[n]);
+        body.velocity[n] = vec3d_step(vec3d_scale(fire->keep, body.velocity[n]), fire->kick, body.force[n]);
     }
     limit_vectors(&body, body.velocity, arguments->longest_move / fire->dt);
     FOR_ATOMS(n, state) {
-        state->position[n] = wide_step(state->position[n], fire->dt, body.velocity[n]);
+        state->position[n] = vec3d_step(state->position[n], fire->dt, body.velocity[n]);
         set_velocity(&verlet->atoms.motion[one->group.atom[n]], body.velocity[n]);
     }
     one->solved =

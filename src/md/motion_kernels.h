@@ -53,7 +53,7 @@ typedef struct {
     State state;
     AtomArrays atoms;
     float stale2;
-    Wide by;
+    Vec3d by;
 } ShiftArguments;
 
 /* Only between a drift and the forces that follow it. */

@@ -7,8 +7,9 @@
 /* Whatever moves the atoms by their forces. */
 typedef struct {
     void *self;
-    /* The arrays have moved or the skin has changed. The lists hold until an atom has moved by `drift`. */
-    void (*plan)(void *self, const ForceView *view, double drift);
+    /* The arrays have moved or the skin has changed. The lists hold until an atom has moved by
+     * `max_displacement`. */
+    void (*plan)(void *self, const ForceView *view, double max_displacement);
     /* Queues the move from the current step to the next, clears the forces, and ends the cycle if an atom
      * has gone too far. At the Cycle's `to_step` the atoms stay where they are, with their forces. */
     void (*integrate)(void *self);

@@ -130,14 +130,14 @@ bool kinds_find(const Tiling *tiling, const Model *model, Share *share, Catalogu
     Finder finder = {.tiling = tiling, .lengths = model->parameters[STYLE_CONSTRAINT].values};
     SiteGroup site_group = {.tiling = tiling};
     Kind *kind = NULL;
-    int room = -1;
+    int capacity = -1;
     bool sound = true;
     for (int n = 0; sound && n < share->count; n++) {
         Atom *atom = &share->atoms[n];
         Partners partners = look_up(&finder, atom->id);
-        if (!kind || finder.list.count > room) {
-            room = finder.list.count;
-            kind = reallocate(kind, sizeof *kind + room * sizeof(KindTerm), 1);
+        if (!kind || finder.list.count > capacity) {
+            capacity = finder.list.count;
+            kind = reallocate(kind, sizeof *kind + capacity * sizeof(KindTerm), 1);
         }
         Properties properties = tiling_properties(tiling, atom->id);
         *kind = (Kind){.mass = properties.mass, .charge = properties.charge, .type = properties.type};

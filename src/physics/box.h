@@ -179,28 +179,28 @@ INLINE Vec mean_separation(const Metric *box, Position a, Position b) {
     return separation(box, a, b);
 }
 
-INLINE Wide triangular_product(const double diagonal[3], const double tilt[3], Wide v) {
-    return wide(FUSED_WIDE(v.z, tilt[TILT_XZ], FUSED_WIDE(v.y, tilt[TILT_XY], v.x * diagonal[0])),
-                FUSED_WIDE(v.z, tilt[TILT_YZ], v.y * diagonal[1]), v.z * diagonal[2]);
+INLINE Vec3d triangular_product(const double diagonal[3], const double tilt[3], Vec3d v) {
+    return vec3d(FUSED_DOUBLE(v.z, tilt[TILT_XZ], FUSED_DOUBLE(v.y, tilt[TILT_XY], v.x * diagonal[0])),
+                 FUSED_DOUBLE(v.z, tilt[TILT_YZ], v.y * diagonal[1]), v.z * diagonal[2]);
 }
 
 /* Between a vector in fine units along the box vectors and the same vector as a length. */
-INLINE Wide to_length(const Metric *box, Wide fine) {
+INLINE Vec3d to_length(const Metric *box, Vec3d fine) {
     return triangular_product(box->fine_unit, box->fine_tilt, fine);
 }
 
-INLINE Wide to_fine_units(const Metric *box, Wide length) {
+INLINE Vec3d to_fine_units(const Metric *box, Vec3d length) {
     return triangular_product(box->per_fine_unit, box->per_fine_tilt, length);
 }
 
 /* As separation(), in the full precision of both parts of a position. */
-INLINE Wide fine_separation(const Metric *box, Position a, Position a_low, Position b, Position b_low) {
+INLINE Vec3d fine_separation(const Metric *box, Position a, Position a_low, Position b, Position b_low) {
     double fine[3];
     UNROLL
     for (int axis = 0; axis < 3; axis++)
         fine[axis] = (double)position_difference(join_parts(a.at[axis], a_low.at[axis]),
                                                  join_parts(b.at[axis], b_low.at[axis]));
-    return to_length(box, wide(fine[0], fine[1], fine[2]));
+    return to_length(box, vec3d(fine[0], fine[1], fine[2]));
 }
 
 #endif

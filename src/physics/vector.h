@@ -1,4 +1,4 @@
-/* Three-vectors: Vec in single precision for forces, and Wide in double for constraints. */
+/* Three-vectors: Vec in single precision for forces, and Vec3d in double for constraints. */
 #ifndef SLABMD_PHYSICS_VECTOR_H
 #define SLABMD_PHYSICS_VECTOR_H
 
@@ -7,10 +7,10 @@
 /* a * b + c: fused where the processor can, since a fused operation in software is slow. */
 #if defined(__CUDACC__) || defined(__FP_FAST_FMAF)
 #define FUSED(a, b, c) fmaf(a, b, c)
-#define FUSED_WIDE(a, b, c) fma(a, b, c)
+#define FUSED_DOUBLE(a, b, c) fma(a, b, c)
 #else
 #define FUSED(a, b, c) ((a) * (b) + (c))
-#define FUSED_WIDE(a, b, c) ((a) * (b) + (c))
+#define FUSED_DOUBLE(a, b, c) ((a) * (b) + (c))
 #endif
 
 /* Defines Type, and name(x, y, z), name_sub(a, b), name_scale(s, a), name_step(a, s, b) = a + s b,
@@ -40,6 +40,6 @@
     }
 
 DEFINE_VECTOR(Vec, vec, float, FUSED)
-DEFINE_VECTOR(Wide, wide, double, FUSED_WIDE)
+DEFINE_VECTOR(Vec3d, vec3d, double, FUSED_DOUBLE)
 
 #endif

@@ -21,8 +21,8 @@ typedef struct {
 } Rank;
 
 typedef struct {
-    int capacity; /* for atoms; rank 0 always has room for all */
-    int room;     /* in each mailbox */
+    int capacity;         /* for atoms; rank 0 always has room for all */
+    int mailbox_capacity; /* in each mailbox */
     float group_radius;
 } Limits;
 
@@ -30,7 +30,7 @@ static const Limits AMPLE = {ATOMS, PLACES, 1.0f};
 
 static Rank ranks[RANKS];
 static Atom atoms[ATOMS]; /* by id */
-static int32_t rank_of_chunk[THREADS / MAIL_CHUNK];
+static int32_t rank_of_chunk[THREADS / MESSAGE_CHUNK];
 static BlockGrid grid;
 
 /* Groups of three, all over the box and its images. The leader is the middle one, up to 0.7 from the others.
@@ -51,13 +51,13 @@ static void scatter_atoms(void) {
     }
 }
 
-static Mail make_mail(Device *device, const Mailbox *boxes) {
-    return (Mail){THREADS, boxes, rank_of_chunk, device_allocate(device, RANKS, sizeof(int32_t))};
+static Mailboxes make_mailboxes(Device *device, const Mailbox *boxes) {
+    return (Mailboxes){THREADS, boxes, rank_of_chunk, device_allocate(device, RANKS, sizeof(int32_t))};
 }
 
-static SignalArguments make_signals(Device *device, Mail mail) {
-    return (SignalArguments){.boxes = mail.boxes,
-                             .counts = mail.counts,
+static SignalArguments make_signals(Device *device, Mailboxes mailboxes) {
+    return (SignalArguments){.boxes = mailboxes.boxes,
+                             .counts = mailboxes.counts,
                              .numbers = device_allocate(device, RANKS, sizeof(uint32_t))};
 }
 
@@ -79,17 +79,18 @@ static void open_rank(int number, Limits limits) {
                                        .grid = grid,
                                        .rank = number,
                                        .group_radius2 = limits.group_radius * limits.group_radius,
-                                       .out = make_mail(device, rank->out),
-                                       .in = make_mail(device, rank->in),
+                                       .out = make_mailboxes(device, rank->out),
+                                       .in = make_mailboxes(device, rank->in),
                                        .staged = device_allocate(device, ATOMS, sizeof(Atom)),
                                        .slots = device_allocate(device, ATOMS + THREADS, sizeof(SortSlot)),
                                        .needs = device_allocate(device, 1, sizeof(MigrateNeeds))};
     rank->post = make_signals(device, rank->migrate.out);
     rank->await = make_signals(device, rank->migrate.in);
     for (int from = 0; from < RANKS; from++) {
-        char *data = device_allocate(device, MAIL_HEADER_BYTES + limits.room * sizeof(Atom), 1);
-        rank->in[from] = (Mailbox){data, from * PLACES, limits.room};
-        ranks[from].out[number] = (Mailbox){data, number * PLACES, limits.room};
+        char *data =
+            device_allocate(device, MESSAGE_HEADER_BYTES + limits.mailbox_capacity * sizeof(Atom), 1);
+        rank->in[from] = (Mailbox){data, from * PLACES, limits.mailbox_capacity};
+        ranks[from].out[number] = (Mailbox){data, number * PLACES, limits.mailbox_capacity};
     }
     device->state.control->atoms.home = number ? 0 : ATOMS;
     IndexArguments index = {.atoms = *arrays, .records = atoms};
@@ -99,8 +100,8 @@ static void open_rank(int number, Limits limits) {
 static void open_job(Limits limits) {
     scatter_atoms();
     blocks_init(&grid, (int[]){1, 1, RANKS}); /* so that most atoms go beyond a neighbour */
-    for (int chunk = 0; chunk < THREADS / MAIL_CHUNK; chunk++)
-        rank_of_chunk[chunk] = chunk * MAIL_CHUNK / PLACES;
+    for (int chunk = 0; chunk < THREADS / MESSAGE_CHUNK; chunk++)
+        rank_of_chunk[chunk] = chunk * MESSAGE_CHUNK / PLACES;
     for (int number = 0; number < RANKS; number++)
         open_rank(number, limits);
 }
@@ -219,7 +220,7 @@ static void nothing_comes_from_a_rank_that_is_no_longer_a_peer(void **state) {
     open_job(AMPLE);
     assert_true(migrate_all());
     assert_true(ranks[3].migrate.in.counts[0] > 0);
-    ranks[0].out[3].room = ranks[3].in[0].room = 0;
+    ranks[0].out[3].capacity = ranks[3].in[0].capacity = 0;
     assert_true(migrate_all());
     assert_int_equal(ranks[3].migrate.in.counts[0], 0);
     assert_atoms_are(true);

@@ -70,8 +70,8 @@ static bool is_candidate(const Metric *box, const CellGrid *cells, const Slanted
     }
     Range chord = slanted_chord(box, cells, bounds, middle_of_cell(at.at[1], count[1]),
                                 middle_of_cell(at.at[2], count[2]));
-    Vec d = separation(box, at, bounds->centre), room = upright_half(box, bounds->half);
-    Vec gap = vec(gap_beyond(d.x, room.x), gap_beyond(d.y, room.y), gap_beyond(d.z, room.z));
+    Vec d = separation(box, at, bounds->centre), capacity = upright_half(box, bounds->half);
+    Vec gap = vec(gap_beyond(d.x, capacity.x), gap_beyond(d.y, capacity.y), gap_beyond(d.z, capacity.z));
     return covers(chord, at.at[0], count[0]) && (slanted_meets_images(box, bounds, cells->radius) ||
                                                  vec_dot(gap, gap) < cells->radius * cells->radius);
 }

@@ -15,7 +15,7 @@ typedef union {
 
 typedef struct {
     double along[3][BATCH];
-} WideRows;
+} Vec3dRows;
 
 /* The atoms from `first` on, or else those that `indices` names. */
 typedef struct {
@@ -78,11 +78,11 @@ INLINE void put_velocity(Rows *rows, int n, Motion motion) {
         rows->value[axis][n] = motion.velocity[axis];
 }
 
-INLINE Wide wide_in(const WideRows *rows, int n) {
-    return wide(rows->along[0][n], rows->along[1][n], rows->along[2][n]);
+INLINE Vec3d vec3d_in(const Vec3dRows *rows, int n) {
+    return vec3d(rows->along[0][n], rows->along[1][n], rows->along[2][n]);
 }
 
-INLINE void put_wide(WideRows *rows, int n, Wide value) {
+INLINE void put_vec3d(Vec3dRows *rows, int n, Vec3d value) {
     rows->along[0][n] = value.x;
     rows->along[1][n] = value.y;
     rows->along[2][n] = value.z;

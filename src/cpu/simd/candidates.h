@@ -23,7 +23,7 @@ typedef struct {
     uint32_t *outside;       /* of all atoms: from outside_axes() */
     int32_t *pairs_change;   /* from each atom to the next, of a bound on the pairs that it is in */
     bool tilted;             /* a constant of the compiled search */
-    float room[3];           /* in a tilted box: half the edges of the upright box around the cluster */
+    float extent[3];         /* in a tilted box: half the edges of the upright box around the cluster */
 } Search;
 
 typedef struct {
@@ -62,7 +62,7 @@ INLINE Floats squared_gaps(const ForceView *view, const Search *search, const Bo
     separations(&bounds->centre, atoms, &view->atoms.box, search->tilted, gap2, d);
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        Floats gap = search->tilted ? positive_part(magnitude(d[axis]) - search->room[axis])
+        Floats gap = search->tilted ? positive_part(magnitude(d[axis]) - search->extent[axis])
                                     : gap_to(view, bounds, axis, atoms.word[axis], 0.0f);
         gap2 = fused_lanes(gap, gap, gap2);
     }
@@ -71,11 +71,11 @@ INLINE Floats squared_gaps(const ForceView *view, const Search *search, const Bo
 
 INLINE void note_room(const ForceView *view, Search *search, const Bounds *bounds) {
     const Metric *box = &view->atoms.box;
-    Vec room = slanted_meets_images(box, bounds, view->cells.radius) ? vec(INFINITY, INFINITY, INFINITY)
-                                                                     : upright_half(box, bounds->half);
-    search->room[0] = room.x;
-    search->room[1] = room.y;
-    search->room[2] = room.z;
+    Vec extent = slanted_meets_images(box, bounds, view->cells.radius) ? vec(INFINITY, INFINITY, INFINITY)
+                                                                       : upright_half(box, bounds->half);
+    search->extent[0] = extent.x;
+    search->extent[1] = extent.y;
+    search->extent[2] = extent.z;
 }
 
 /* Adds to the `count` candidates those of the atoms from `first` up to `end` that are near the bounds. If

@@ -90,13 +90,13 @@ INLINE void search_pass_in(const ForceView *shared, const Search *parts, PairLis
     search.tilted = tilted;
     const CellGrid *cells = &view.cells;
     int columns = cells->kept_y.count * cells->kept_z.count;
-    size_t room = (size_t)columns + LANES;
-    int *memory = allocate(5 * room, sizeof *memory);
+    size_t capacity = (size_t)columns + LANES;
+    int *memory = allocate(5 * capacity, sizeof *memory);
     Columns near = {0,
                     memory,
-                    {(uint32_t *)memory + room, (uint32_t *)memory + 2 * room},
-                    memory + 3 * room,
-                    memory + 4 * room};
+                    {(uint32_t *)memory + capacity, (uint32_t *)memory + 2 * capacity},
+                    memory + 3 * capacity,
+                    memory + 4 * capacity};
     for (int column = 0; column < columns; column++) {
         const int *start = cells->start[pass.own] + column * cells->count[0];
         int first = zone_start(&view, pass.own) + start[0], end = first + start[cells->count[0]] - start[0];

@@ -20,11 +20,11 @@ typedef struct {
 static void *create(Device *device, const PairModel *model) {
     CpuPairs *pairs = allocate(1, sizeof *pairs);
     PairList *list = &pairs->list;
-    size_t entries = (size_t)model->type_count * model->type_count, room = entries + 2 * LANES;
+    size_t entries = (size_t)model->type_count * model->type_count, capacity = entries + 2 * LANES;
     pairs->device = device;
-    list->repulsion = allocate(3 * room, sizeof(float));
-    list->attraction = list->repulsion + room;
-    list->lj_cutoff2 = list->attraction + room;
+    list->repulsion = allocate(3 * capacity, sizeof(float));
+    list->attraction = list->repulsion + capacity;
+    list->lj_cutoff2 = list->attraction + capacity;
     for (size_t n = 0; n < entries; n++) {
         list->repulsion[n] = model->lj[n].repulsion;
         list->attraction[n] = model->lj[n].attraction;

@@ -9,7 +9,7 @@ typedef struct {
     Selection selection;
     int32_t indices[BATCH];
     Rows motion, force, high, low, reference;
-    WideRows position, start; /* as in BodyState */
+    Vec3dRows position, start; /* as in BodyState */
 } Members;
 
 typedef struct {
@@ -34,7 +34,7 @@ INLINE void take_body(const Bodies *bodies, int n, Shape shape, BodyState *state
         state->body.length[k] = shape == SHAPE_WATER ? bodies->length[k][n] : 0;
         state->motion[k] = motion_in(&bodies->members[k].motion, n);
         state->body.inverse_mass[k] = state->motion[k].inverse_mass;
-        state->position[k] = wide_in(&bodies->members[k].position, n);
+        state->position[k] = vec3d_in(&bodies->members[k].position, n);
     }
 }
 
@@ -132,14 +132,14 @@ INLINE void drift(const VerletArguments *verlet, Bodies *bodies, Shape shape, in
         bodies->solved[n] &= drift_body(&state, shape, verlet->dt, halves);
         FOR_ATOMS(k, &state) {
             put_velocity(&bodies->members[k].motion, n, state.motion[k]);
-            put_wide(&bodies->members[k].position, n, state.position[k]);
+            put_vec3d(&bodies->members[k].position, n, state.position[k]);
         }
     }
 }
 
-INLINE Wide displacement_of(const VerletArguments *verlet, const Members *atoms, int n, Shape shape) {
-    Wide end = wide_in(&atoms->position, n);
-    return displacement(shape, verlet->dt, shape == SHAPE_ATOM ? end : wide_in(&atoms->start, n), end);
+INLINE Vec3d displacement_of(const VerletArguments *verlet, const Members *atoms, int n, Shape shape) {
+    Vec3d end = vec3d_in(&atoms->position, n);
+    return displacement(shape, verlet->dt, shape == SHAPE_ATOM ? end : vec3d_in(&atoms->start, n), end);
 }
 
 /* False, with nothing stored, if an atom is too fast. */
@@ -147,7 +147,7 @@ INLINE bool displace_together(const VerletArguments *verlet, int count, Members 
     const AtomArrays *arrays = &verlet->atoms;
     int32_t all_short = 1, moved2 = 0;
     for (int n = 0; n < count; n++) {
-        Wide fine = to_fine_units(&arrays->box, displacement_of(verlet, atoms, n, shape));
+        Vec3d fine = to_fine_units(&arrays->box, displacement_of(verlet, atoms, n, shape));
         Position high = position_in_rows(&atoms->high, n), low = position_in_rows(&atoms->low, n);
         all_short &= is_short_move(fine);
         move_position(&high, &low, fine);
@@ -198,15 +198,15 @@ INLINE void load_members(const AtomArrays *arrays, Selection selection, bool cle
     for (int axis = 0; axis < 3; axis++) {
         int64_t *force = arrays->force + force_index(arrays, axis, 0), taken[BATCH];
         int64_t kept_bits = clears_forces ? 0 : -1; /* a mask keeps the loop free of branches */
-        uint64_t wide = 0;
+        uint64_t vec3d = 0;
         INDEPENDENT
         for (int n = 0; n < selection.count; n++) { /* only 32 bits can be converted in vectors */
             taken[n] = force[atom_number(selection, n)];
             force[atom_number(selection, n)] = taken[n] & kept_bits;
             atoms->force.value[axis][n] = (float)(int32_t)taken[n];
-            wide |= (uint64_t)taken[n] - INT32_MIN;
+            vec3d |= (uint64_t)taken[n] - INT32_MIN;
         }
-        for (int n = 0; wide >> 32 && n < selection.count; n++)
+        for (int n = 0; vec3d >> 32 && n < selection.count; n++)
             atoms->force.value[axis][n] = (float)taken[n];
     }
 }
@@ -226,7 +226,7 @@ void PER_ISA(integrate_free_atoms)(const VerletArguments *shared) {
         Bodies bodies;
         bodies.count = lesser(BATCH, count - first);
         load_members(&verlet.atoms, (Selection){bodies.count, first, NULL}, due.start, &bodies.members[0]);
-        memset(&bodies.members[0].position, 0, sizeof(WideRows));
+        memset(&bodies.members[0].position, 0, sizeof(Vec3dRows));
         integrate_batch(&verlet, due, &bodies, SHAPE_ATOM);
     }
 }
@@ -242,10 +242,10 @@ INLINE void load_waters(const VerletArguments *verlet, const Group *groups, bool
         }
         load_members(&verlet->atoms, (Selection){bodies->count, 0, atoms->indices}, clears_forces, atoms);
         for (int n = 0; n < bodies->count; n++)
-            put_wide(&atoms->position, n,
-                     fine_separation(&verlet->atoms.box, position_in_rows(&atoms->high, n),
-                                     position_in_rows(&atoms->low, n), position_in_rows(&leaders->high, n),
-                                     position_in_rows(&leaders->low, n)));
+            put_vec3d(&atoms->position, n,
+                      fine_separation(&verlet->atoms.box, position_in_rows(&atoms->high, n),
+                                      position_in_rows(&atoms->low, n), position_in_rows(&leaders->high, n),
+                                      position_in_rows(&leaders->low, n)));
         atoms->start = atoms->position;
     }
 }
