@@ -6,7 +6,7 @@
 
 #include <initializer_list>
 
-#include "forces/fft.h"
+#include "forces/pme/fft.h"
 
 #ifdef __CUDACC__
 #define DEVICE __device__ __forceinline__

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "forces/pair_kernels.h"
+#include "forces/pair/pair_kernels.h"
 
 namespace gpu {
 namespace {

@@ -14,7 +14,7 @@
 #ifndef SLABMD_CUDA_HALF_LIST_CUH
 #define SLABMD_CUDA_HALF_LIST_CUH
 
-#include "forces/pairs.h"
+#include "forces/pair/pairs.h"
 #include "gpu.cuh"
 #include "row_length.cuh"
 

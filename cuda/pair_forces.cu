@@ -2,7 +2,7 @@
 #include "pair_list.cuh"
 
 #include "early_start.cuh"
-#include "forces/pair_kernels.h"
+#include "forces/pair/pair_kernels.h"
 
 namespace gpu {
 namespace {

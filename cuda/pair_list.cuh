@@ -16,7 +16,7 @@
 #include "gpu.cuh"
 #include "row_length.cuh"
 
-#include "forces/pairs.h"
+#include "forces/pair/pairs.h"
 
 namespace gpu {
 

@@ -2,7 +2,7 @@
  * force. The part of a table that pairs use is a few kilobytes, and stays in the first-level cache. */
 #include "pair_list.cuh"
 
-#include "forces/tabulated_kernels.h"
+#include "forces/tables/tabulated_kernels.h"
 
 namespace gpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#include "md/barostat.h"
+#include "md/couple/barostat.h"
 
 #define FIELD(name) .offset = offsetof(BarostatRequest, name)
 

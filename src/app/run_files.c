@@ -7,7 +7,7 @@
 #include "app/load.h"
 #include "base/paths.h"
 #include "io/system_file.h"
-#include "md/fields.h"
+#include "md/observe/fields.h"
 
 static const OutputKind kinds[PATH_COUNT] = {
     [FOR_TRAJECTORY] = OUTPUT_TRAJECTORY, [FOR_FIELDS] = OUTPUT_FIELDS, [FOR_CHECKPOINT] = OUTPUT_CHECKPOINT,

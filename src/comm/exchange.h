@@ -4,14 +4,14 @@
  *     a kernel packs `out`;  exchange_start();  other work;  exchange_finish();  a kernel unpacks `in`
  *
  * The host plans who may send how much to whom. What is really sent is counted on the device, and the count
- * travels with the message (comm/mail_kernels.h).
+ * travels with the message (comm/message_kernels.h).
  *
  * A rank may not pack while its peer still unpacks the last message. Nothing here sees to that: an exchange
  * is used once in a step, and every step ends with all ranks agreeing on the status. */
 #ifndef SLABMD_COMM_EXCHANGE_H
 #define SLABMD_COMM_EXCHANGE_H
 
-#include "comm/mail_kernels.h"
+#include "comm/message_kernels.h"
 #include "comm/transport.h"
 
 /* One direction. */

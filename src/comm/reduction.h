@@ -3,7 +3,7 @@
 #ifndef SLABMD_COMM_REDUCTION_H
 #define SLABMD_COMM_REDUCTION_H
 
-#include "comm/mail_kernels.h"
+#include "comm/message_kernels.h"
 #include "comm/transport.h"
 
 typedef struct {

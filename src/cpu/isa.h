@@ -4,7 +4,7 @@
 #define SLABMD_CPU_ISA_H
 
 #include "device/backend.h"
-#include "forces/fft.h"
+#include "forces/pme/fft.h"
 
 #define JOIN_NAMES(name, isa) name##_##isa
 #define NAME_FOR(name, isa) JOIN_NAMES(name, isa)

@@ -2,7 +2,7 @@
 #ifndef SLABMD_DOMAIN_HALO_KERNELS_H
 #define SLABMD_DOMAIN_HALO_KERNELS_H
 
-#include "comm/mail_kernels.h"
+#include "comm/message_kernels.h"
 #include "domain/cell_grid.h"
 #include "domain/embedding.h"
 #include "domain/ownership.h"

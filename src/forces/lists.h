@@ -4,8 +4,8 @@
 #define SLABMD_FORCES_LISTS_H
 
 #include "domain/domain.h"
-#include "forces/force_field.h"
-#include "forces/pairs.h"
+#include "forces/pair/pairs.h"
+#include "forces/setup/force_field.h"
 
 typedef struct {
     Device *device;

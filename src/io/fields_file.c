@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/memory_limit.h"
 #include "io/series.h"
-#include "md/fields.h"
+#include "md/observe/fields.h"
 
 struct FieldsFile {
     Frames frames;                        /* its own series are numbered as the fields are */

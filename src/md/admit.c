@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "forces/force_unit.h"
+#include "forces/setup/force_unit.h"
 #include "physics/sum.h"
 
 enum { MOST_IN_ONE_PLACE = 32, MOST_IN_CUTOFF_CUBE = 16384 };

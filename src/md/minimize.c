@@ -1,6 +1,6 @@
 #include "md/minimize.h"
 
-#include "md/motion_kernels.h"
+#include "md/observe/motion_kernels.h"
 
 /* Steps between the host's looks. Converged atoms stay where they are, so this changes no result. */
 enum { STRETCH = 25 };

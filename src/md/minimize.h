@@ -1,5 +1,5 @@
-/* Running a simulation whose options have a force tolerance, and whose Integrator is therefore md/fire.h.
- * Every call is collective. */
+/* Running a simulation whose options have a force tolerance, and whose Integrator is therefore
+ * md/integrate/fire.h. Every call is collective. */
 #ifndef SLABMD_MD_MINIMIZE_H
 #define SLABMD_MD_MINIMIZE_H
 

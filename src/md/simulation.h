@@ -4,9 +4,9 @@
 #define SLABMD_MD_SIMULATION_H
 
 #include "domain/collect.h"
-#include "md/barostat.h"
-#include "md/fire.h"
-#include "md/verdict.h"
+#include "md/couple/barostat.h"
+#include "md/integrate/fire.h"
+#include "md/observe/verdict.h"
 
 /* None but the last changes a result. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "md/thermostat.h"
 
-#include "md/motion_kernels.h"
+#include "md/observe/motion_kernels.h"
 
 enum { DRIFT_INTERVAL = 100 }; /* steps between removals of the centre of mass's drift */
 

@@ -4,7 +4,7 @@
 #ifndef SLABMD_MD_THERMOSTAT_H
 #define SLABMD_MD_THERMOSTAT_H
 
-#include "md/observables.h"
+#include "md/observe/observables.h"
 
 /* Maxwell's distribution, less the total momentum. */
 void draw_velocities(const Model *model, const Comm *comm, Share *share);

@@ -1,4 +1,4 @@
-/* What a run asks of the barostat (md/barostat.h). */
+/* What a run asks of the barostat (md/couple/barostat.h). */
 #ifndef SLABMD_MODEL_BAROSTAT_SETTINGS_H
 #define SLABMD_MODEL_BAROSTAT_SETTINGS_H
 

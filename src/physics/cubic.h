@@ -1,5 +1,5 @@
 /* A function that is known at evenly spaced points, as one cubic from each point to the next. A look-up is a
- * single load of 16 bytes, which gives both value and slope. forces/cubics.c makes the pieces. */
+ * single load of 16 bytes, which gives both value and slope. forces/tables/cubics.c makes the pieces. */
 #ifndef SLABMD_PHYSICS_CUBIC_H
 #define SLABMD_PHYSICS_CUBIC_H
 

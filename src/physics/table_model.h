@@ -1,4 +1,5 @@
-/* The numbers that physics/tabulated.h computes from; forces/cubics.c derives them from the force field. */
+/* The numbers that physics/tabulated.h computes from; forces/tables/cubics.c derives them from the force
+ * field. */
 #ifndef SLABMD_PHYSICS_TABLE_MODEL_H
 #define SLABMD_PHYSICS_TABLE_MODEL_H
 

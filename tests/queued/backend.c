@@ -7,9 +7,9 @@
 #include "comm/comm.h"
 #include "cpu/cpu.h"
 #include "device/gpu.h"
-#include "forces/pairs.h"
-#include "forces/pme_kernels.h"
-#include "forces/table_view.h"
+#include "forces/pair/pairs.h"
+#include "forces/pme/pme_kernels.h"
+#include "forces/tables/table_view.h"
 #include "queued.h"
 
 enum { FULL_EVERY = 7 }; /* of the builds of a tight pair list */

@@ -8,7 +8,7 @@
 #include "cpu/cpu.h"
 #include "domain/atoms.h"
 #include "domain/blocks.h"
-#include "forces/pairs.h"
+#include "forces/pair/pairs.h"
 #include "physics/random.h"
 
 typedef struct {

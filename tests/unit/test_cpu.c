@@ -7,9 +7,9 @@
 #include <cmocka.h>
 
 #include "cpu_rank.h"
-#include "forces/pair_kernels.h"
-#include "forces/pme_kernels.h"
-#include "md/verlet_kernels.h"
+#include "forces/pair/pair_kernels.h"
+#include "forces/pme/pme_kernels.h"
+#include "md/integrate/verlet_kernels.h"
 
 enum { ENERGIES = SUM_VIRIAL - SUM_LJ + 1 }; /* the last is the trace of the virial */
 

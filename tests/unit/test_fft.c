@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "cpu/cpu.h"
 #include "device/gpu.h"
-#include "forces/pme_kernels.h"
+#include "forces/pme/pme_kernels.h"
 
 FftOperations gpu_fft_on_host(void);
 

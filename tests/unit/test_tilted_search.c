@@ -2,7 +2,7 @@
 #include "physics_checks.h"
 
 #include "domain/blocks.h"
-#include "forces/tilted_search.h"
+#include "forces/pair/tilted_search.h"
 #include "model/model.h"
 
 enum { TRIALS = 400, OTHERS = 150 };

@@ -5,7 +5,7 @@
 #define SLABMD_CPU_SIMD_COLUMNS_H
 
 #include "cpu/simd/lanes.h"
-#include "forces/tilted_search.h"
+#include "forces/pair/tilted_search.h"
 #include "forces/view.h"
 
 /* The columns near one column, and the chords that some of its atoms cut from them. */

@@ -1,5 +1,5 @@
 /* The PairKernels of the CPU, and the memory behind them. list.h is the place to start reading. */
-#include "forces/pairs.h"
+#include "forces/pair/pairs.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  *
  * Both work on a copy of the grid whose planes are padded in x and y. There no spline wraps, so each row of
  * an atom's points is one vector. Splines are computed beforehand, for a batch of atoms side by side. */
-#include "forces/pme_kernels.h"
+#include "forces/pme/pme_kernels.h"
 
 #include "cpu/isa.h"
 #include "cpu/simd/lanes.h"

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "cpu/simd/lanes.h"
-#include "forces/tabulated_kernels.h"
+#include "forces/tables/tabulated_kernels.h"
 
 /* Partners lie in other columns, which a large system no longer has in its caches. */
 enum { PAIRS_AHEAD = 24 };

@@ -1,5 +1,5 @@
-/* The stages of md/verlet_stages.h for a batch of bodies. Each stage is a loop around the formula for one
- * body, which the compiler can vectorise because the batch is kept in rows. */
+/* The stages of md/integrate/verlet_stages.h for a batch of bodies. Each stage is a loop around the formula
+ * for one body, which the compiler can vectorise because the batch is kept in rows. */
 #include "cpu/simd/verlet.h"
 
 #include "cpu/simd/batch.h"
@@ -186,7 +186,7 @@ INLINE void displace(const VerletArguments *verlet, Bodies *bodies, Shape shape)
     }
 }
 
-#include "md/verlet_stages.h"
+#include "md/integrate/verlet_stages.h"
 
 /* The selection is passed by value, so that the compiler sees whether it has indices. */
 INLINE void load_members(const AtomArrays *arrays, Selection selection, bool clears_forces, Members *atoms) {

@@ -3,7 +3,7 @@
 #define SLABMD_CPU_SIMD_VERLET_H
 
 #include "cpu/isa.h"
-#include "md/verlet_formulas.h"
+#include "md/integrate/verlet_formulas.h"
 
 void PER_ISA(integrate_free_atoms)(const VerletArguments *shared);
 void PER_ISA(integrate_waters)(const VerletArguments *shared);

@@ -1,0 +1,155 @@
+#include "forces/pme/pme.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+/* The discrete transform of the spline along each axis, which is real because the spline is centred. */
+static double *upload_moduli(Device *device, const int points[3], int order) {
+    size_t count = (size_t)points[0] + points[1] + points[2];
+    double *moduli = allocate(count, sizeof *moduli), *next = moduli;
+    for (int axis = 0; axis < 3; axis++) {
+        Spline spline = spline_at(0, points[axis], order);
+        for (int m = 0; m < points[axis]; m++, next++)
+            for (int k = 0; k < order; k++)
+                *next += spline.weight[k] * cos(2 * PI * m * (spline.first + k) / points[axis]);
+    }
+    double *uploaded = device_upload(device, moduli, count, sizeof *moduli);
+    free(moduli);
+    return uploaded;
+}
+
+void pme_init(Pme *pme, const Coulomb *coulomb, const ForceField *field, const Domain *domain,
+              const Reduction *reduction) {
+    Device *device = reduction->device;
+    const int *points = coulomb->grid;
+    *pme = (Pme){.device = device};
+    Grid *grid = &pme->grid;
+    grid_init(grid, device, reduction->transport, device->backend->pme->fft, points);
+
+    double atoms_per_point = (double)domain->total_atoms / points[0] / points[1] / points[2];
+    pme->headroom = 6 + (int)ceil(log2(fmax(1, atoms_per_point)));
+    pme->view = (PmeView){.order = coulomb->order,
+                          .plane_stride = grid->plane_points,
+                          .type = SPREAD_CHARGES,
+                          .type_mask = field->tables.pairs.type_mask,
+                          .spread_scale = ldexpf(1, -1 - pme->headroom)};
+    pme->per_count = field->charge_per_tag / pme->view.spread_scale;
+    pme->waves = (WaveArguments){.first_y = grid->slices.first,
+                                 .slices = grid->slices.count,
+                                 .alpha = coulomb->alpha,
+                                 .energy_scale = pme->per_count,
+                                 .moduli = upload_moduli(device, points, coulomb->order),
+                                 .waves = grid->waves,
+                                 .influence = device_allocate(device, grid->wave_count, sizeof(float))};
+    for (int axis = 0; axis < 3; axis++)
+        pme->view.points[axis] = pme->waves.points[axis] = points[axis];
+    pme_set_box(pme, field, &domain->box);
+}
+
+void pme_set_box(Pme *pme, const ForceField *field, const Box *box) {
+    const int *points = pme->view.points;
+    pme->view.atoms.box = metric_of(box);
+    pme->waves.scale = pme->per_count / (PI * box_volume(box));
+    for (int axis = 0; axis < 3; axis++) {
+        double per_length = points[axis] / box->edges[axis];
+        pme->view.gather_scale[axis] =
+            (float)(field->charge_per_tag * per_length * field->tables.fixed_per_force);
+        box_reciprocal(box, axis, pme->waves.reciprocal[axis]);
+        for (int c = axis + 1; c < 3; c++) /* these come in the order of TILT_XY, TILT_XZ and TILT_YZ */
+            pme->view.gather_tilt[axis + c - 1] =
+                (float)(field->charge_per_tag * points[axis] * pme->waves.reciprocal[axis][c] *
+                        field->tables.fixed_per_force);
+    }
+    LAUNCH(pme->device, fill_influence, &pme->waves, pme->grid.wave_count);
+}
+
+void pme_destroy(Pme *pme) {
+    device_release(pme->device, pme->scratch.data);
+    device_release(pme->device, pme->waves.moduli);
+    device_release(pme->device, pme->waves.influence);
+    grid_destroy(&pme->grid);
+}
+
+void pme_add_headroom(Pme *pme, int bits) {
+    double coarser = ldexp(1, bits);
+    pme->headroom += bits;
+    pme->view.spread_scale /= (float)coarser;
+    pme->per_count *= coarser;
+    pme->waves.scale *= coarser;
+    pme->waves.energy_scale *= coarser;
+    LAUNCH(pme->device, fill_influence, &pme->waves, pme->grid.wave_count);
+}
+
+/* An atom strays from its block by its group's radius and its drift, and its spline reaches on from there. */
+static Brick brick_of(const Pme *pme, const Domain *domain, int rank, double max_displacement) {
+    Block block = block_of(&domain->grid, rank);
+    Brick brick;
+    for (int axis = 0; axis < 3; axis++) {
+        int points = pme->view.points[axis];
+        int64_t margin = box_units(&domain->narrowest, axis, domain->reach.group + 1.002 * max_displacement) +
+                         EDGE_UNITS * pme->view.order / 2 / points + 2;
+        brick.along[axis] = block_layers(&block, axis, margin, margin, points);
+    }
+    return brick;
+}
+
+void pme_plan(Pme *pme, const Domain *domain, double max_displacement) {
+    Grid *grid = &pme->grid;
+    PmeView *view = &pme->view;
+    Brick *bricks = allocate(domain->comm->size, sizeof *bricks);
+    for (int rank = 0; rank < domain->comm->size; rank++)
+        bricks[rank] = brick_of(pme, domain, rank, max_displacement);
+    grid_plan(grid, bricks);
+    free(bricks);
+    view->atoms = domain->atoms.arrays;
+    view->first_plane = grid->brick.along[2].first;
+    view->planes = grid->brick.along[2].count;
+    view->rows = grid->brick.along[1];
+    view->density = grid->brick_counts;
+    view->potential = grid->brick_values;
+    view->scratch =
+        device_reserve(pme->device, &pme->scratch, pme->device->backend->pme->scratch_bytes(view));
+}
+
+/* Turns to PME's queue and phase, and returns the view for a launch now. */
+static const PmeView *take_up(Pme *pme) {
+    enter_phase(pme->device, PHASE_PME);
+    device_use(pme->device, PME_QUEUE);
+    pme->view.state = pme->device->state;
+    return &pme->view;
+}
+
+void pme_spread(Pme *pme) {
+    if (pme)
+        pme->device->backend->pme->spread(take_up(pme));
+}
+
+void pme_solve(Pme *pme) {
+    if (!pme)
+        return;
+    take_up(pme);
+    grid_add_bricks(&pme->grid);
+    grid_convolve(&pme->grid, pme->waves.influence);
+    grid_fill_bricks(&pme->grid);
+}
+
+void pme_gather(Pme *pme) {
+    if (pme)
+        pme->device->backend->pme->gather(take_up(pme));
+}
+
+void pme_spread_onto_planes(Pme *pme, int type, float scale) {
+    PmeView view = pme->view;
+    view.state = pme->device->state;
+    view.type = type;
+    view.spread_scale = scale;
+    pme->device->backend->pme->spread(&view);
+    grid_add_bricks(&pme->grid);
+}
+
+void pme_measure(Pme *pme) {
+    pme_spread_onto_planes(pme, SPREAD_CHARGES, pme->view.spread_scale);
+    grid_forward(&pme->grid);
+    LAUNCH(pme->device, measure_waves, &pme->waves, pme->grid.wave_count);
+}

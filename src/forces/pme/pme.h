@@ -1,0 +1,45 @@
+/* Smooth particle-mesh Ewald: spread the charges onto a Grid, convolve them with the influence function, and
+ * gather the forces. It needs the home atoms alone, and runs in PME_QUEUE. */
+#ifndef SLABMD_FORCES_PME_PME_H
+#define SLABMD_FORCES_PME_PME_H
+
+#include "domain/domain.h"
+#include "forces/pme/grid.h"
+#include "forces/pme/pme_kernels.h"
+#include "forces/setup/force_field.h"
+
+typedef struct {
+    Device *device;
+    Grid grid;
+    PmeView view;
+    WaveArguments waves;
+    Buffer scratch;
+    int headroom;     /* a grid point can hold 2^headroom times the largest charge */
+    double per_count; /* q sqrt(k) in one count of the grid */
+} Pme;
+
+/* All collective. `coulomb` gives the splitting, the points and the order. */
+void pme_init(Pme *pme, const Coulomb *coulomb, const ForceField *field, const Domain *domain,
+              const Reduction *reduction);
+void pme_destroy(Pme *pme);
+
+/* Local. Makes the influence function anew. */
+void pme_set_box(Pme *pme, const ForceField *field, const Box *box);
+
+/* Gives up precision for more headroom. */
+void pme_add_headroom(Pme *pme, int bits);
+
+/* After domain_plan(). Until the next rebuild no atom will move farther than `max_displacement`. */
+void pme_plan(Pme *pme, const Domain *domain, double max_displacement);
+
+/* The three parts of a force computation. A null `pme` stands for a system without one. */
+void pme_spread(Pme *pme);
+void pme_solve(Pme *pme);
+void pme_gather(Pme *pme);
+
+/* Spreads something other than the charges, or them, and adds the bricks up into the grid's counts. */
+void pme_spread_onto_planes(Pme *pme, int type, float scale);
+
+void pme_measure(Pme *pme); /* accumulates the reciprocal energy and virial */
+
+#endif

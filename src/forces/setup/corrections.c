@@ -1,0 +1,103 @@
+#include "forces/setup/corrections.h"
+
+#include <stdlib.h>
+
+#include "physics/pair.h"
+
+/* From r^-power, at a distance where the switch acts. */
+static double switch_takes(const PairModel *pairs, double r, int power) {
+    if (pairs->lj_switch < SWITCH_FORCE_GROMACS)
+        return (1 - lj_switching(pairs, (float)(r * r), (float)(1 / r)).value) * pow(r, -power);
+    const ForceSwitch *with = &pairs->force_switch[power == 6];
+    return -power *
+           force_switch_change(pairs->lj_switch, with, (float)power, (float)r, (float)pow(r, -0.5 * power))
+               .energy;
+}
+
+/* The integral of r^2 times what is left out of r^-power: all beyond the cutoff, and what a switch takes
+ * before it. */
+static double missing_integral(const Model *model, const PairModel *pairs, double cutoff, int power) {
+    enum { INTERVALS = 64 };
+    double integral = pow(cutoff, 3 - power) / (power - 3);
+    double start = model->lj.switch_distance, width = (cutoff - start) / INTERVALS;
+    if (pairs->lj_switch == SWITCH_NONE)
+        return integral;
+    for (int n = 0; n <= INTERVALS; n++) { /* Simpson's rule */
+        double r = start + n * width, weight = n % INTERVALS == 0 ? 1 : 2 + 2 * (n % 2);
+        integral += r > 0 ? weight * width / 3 * r * r * switch_takes(pairs, r, power) : 0;
+    }
+    return integral + pairs->force_switch[power == 6].shift * pow(start, 3) / 3;
+}
+
+/* For a fluid that is uniform beyond the cutoff. */
+static void add_tail(const Model *model, const PairModel *pairs, double volume, Corrections *corrections) {
+    int types = model->type_count;
+    double *atoms = atoms_of_each_type(model), cutoff = -1, repulsive = 0, attractive = 0;
+    for (int n = 0; n < types * types; n++) {
+        if (model->lj.cutoff[n] <= 0)
+            continue;
+        if (model->lj.cutoff[n] != cutoff) {
+            cutoff = model->lj.cutoff[n];
+            repulsive = missing_integral(model, pairs, cutoff, 12);
+            attractive = missing_integral(model, pairs, cutoff, 6);
+        }
+        double weight = 2 * PI * atoms[n / types] * atoms[n % types] / volume;
+        if (model->lj.tail == TAIL_OPENMM && weight > 0) /* an atom also pairs with itself; the total stays */
+            weight *= (1 + (n / types == n % types) / atoms[n % types]) / (1 + 1 / (double)model->atoms);
+        double c12 = model->lj.c12[n], c6 = model->lj.c6[n];
+        double energy = weight * (c12 * repulsive - c6 * attractive);
+        /* By parts, the virial is three times the energy, and a term for the potential's jump. */
+        double jump = pairs->lj_switch == SWITCH_NONE ? c12 * pow(cutoff, -9) - c6 * pow(cutoff, -3) : 0;
+        corrections->lj += energy;
+        corrections->virial += 3 * energy + weight * jump;
+    }
+    free(atoms);
+}
+
+/* The same for tables, whose integrals the file holds. */
+static void add_table_tails(const Model *model, double volume, Corrections *corrections) {
+    const Potentials *given = &model->potentials;
+    double *atoms = atoms_of_each_type(model);
+    for (int table = 0; table < given->arrays[TABLE_TAIL].rows; table++) {
+        const double *pair = potentials_row(given, TABLE_TYPES, table);
+        double integral = *potentials_row(given, TABLE_TAIL, table),
+               cutoff = potentials_row(given, TABLE_RANGE, table)[1];
+        double jump = potentials_row(given, TABLE_ENERGY, table)[given->arrays[TABLE_ENERGY].columns - 1];
+        double weight =
+            (pair[0] == pair[1] ? 2 : 4) * PI * atoms[(int)pair[0]] * atoms[(int)pair[1]] / volume;
+        corrections->lj += weight * integral;
+        corrections->virial += integral != 0 ? weight * (3 * integral + jump * pow(cutoff, 3)) : 0;
+    }
+    free(atoms);
+}
+
+/* Each charge's interaction with its own Gaussian, and that of a net charge with a uniform background. */
+static void add_ewald_terms(const Model *model, double volume, Corrections *corrections) {
+    double net = 0, squares = 0, alpha = model->coulomb.alpha;
+    for (int kind = 0; kind < model->kind_count; kind++) {
+        net += (double)model->population[kind] * model->kinds[kind].charge;
+        squares += (double)model->population[kind] * pow(model->kinds[kind].charge, 2);
+    }
+    double background = -PI * model->coulomb.constant * net * net / (2 * volume * alpha * alpha);
+    corrections->coulomb = background - model->coulomb.constant * alpha / sqrt(PI) * squares;
+    corrections->virial += 3 * background;
+}
+
+/* Each charge in its own reaction field. */
+static void add_own_fields(const Model *model, const PairModel *pairs, Corrections *corrections) {
+    for (int kind = 0; kind < model->kind_count; kind++)
+        corrections->coulomb -= 0.5 * model->coulomb.constant * pairs->field_shift *
+                                (double)model->population[kind] * pow(model->kinds[kind].charge, 2);
+}
+
+Corrections corrections_of(const Model *model, const ForceField *field, double volume) {
+    Corrections corrections = {0};
+    if (model->lj.tail)
+        add_tail(model, &field->tables.pairs, volume, &corrections);
+    add_table_tails(model, volume, &corrections);
+    if (field->has_pme)
+        add_ewald_terms(model, volume, &corrections);
+    if (model->coulomb.excluded_pairs)
+        add_own_fields(model, &field->tables.pairs, &corrections);
+    return corrections;
+}

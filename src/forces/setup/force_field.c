@@ -1,0 +1,120 @@
+#include "forces/setup/force_field.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "forces/setup/cmap.h"
+#include "forces/setup/pair_tables.h"
+#include "model/site_groups.h"
+
+/* Joins the styles' parameter tables into one, and notes where each begins. */
+static void upload_parameters(Device *device, const Model *model, int first_row[STYLE_COUNT],
+                              ForceField *field) {
+    FieldTables *tables = &field->tables;
+    int rows = 1; /* row 0 is that of all exclusions */
+    for (int style = STYLE_EXCLUSION + 1; style < STYLE_CONSTRAINT; style++) {
+        first_row[style] = rows;
+        rows += model->parameters[style].rows;
+    }
+    const ParameterTable *maps = &model->parameters[STYLE_CMAP];
+    Parameters *table = allocate(rows, sizeof *table);
+    CmapNode *nodes = allocate((size_t)maps->rows * maps->width, sizeof *nodes);
+    tables->cmap_size = (int)lround(sqrt(maps->width));
+    for (int style = STYLE_EXCLUSION + 1; style < STYLE_CONSTRAINT; style++) {
+        const ParameterTable *given = &model->parameters[style];
+        for (int n = 0; n < given->rows; n++) {
+            const double *values = given->values + (size_t)n * given->width;
+            Parameters *row = &table[first_row[style] + n];
+            row->style = style;
+            for (int k = 0; k < style_info[style].parameters; k++)
+                row->value[k] =
+                    (float)(style == STYLE_PAIR && k == 2 ? values[k] * model->coulomb.constant : values[k]);
+            if (style == STYLE_CMAP) {
+                row->first_node = n * given->width;
+                cmap_nodes(values, tables->cmap_size, nodes + row->first_node);
+            }
+        }
+    }
+    tables->parameters = device_upload(device, table, rows, sizeof *table);
+    tables->cmap_nodes = device_upload(device, nodes, (size_t)maps->rows * maps->width, sizeof *nodes);
+    field->parameter_rows = rows;
+    free(table);
+    free(nodes);
+}
+
+static KindPairs pairs_of(const Model *model, const Kind *kind, bool screens_exclusions) {
+    int forceless = screens_exclusions ? 0 : kind->exclusions;
+    KindPairs pairs = {.first_listed = kind->first + forceless,
+                       .listed = kind->exclusions + kind->listed_pairs - forceless};
+    for (int n = 0; n < kind->exclusions; n++) {
+        int offset = model->kind_terms[kind->first + n].offset[0];
+        pairs.farthest_exclusion = greater(pairs.farthest_exclusion, abs(offset));
+        if (offset >= -32 && offset < 32)
+            pairs.near_exclusions |= (uint64_t)1 << (offset + 32);
+    }
+    return pairs;
+}
+
+static void upload_kinds(Device *device, const Model *model, ForceField *field) {
+    FieldTables *tables = &field->tables;
+    KindPairs *pairs = allocate(model->kind_count, sizeof *pairs);
+    KindTraits *traits = allocate(model->kind_count, sizeof *traits);
+    int64_t listed_ends = 0;
+    for (int n = 0; n < model->kind_count; n++) {
+        const Kind *kind = &model->kinds[n];
+        pairs[n] = pairs_of(model, kind, tables->pairs.screens_exclusions);
+        traits[n] = (KindTraits){species_tag(model, field, kind), kind->mass ? (float)(1 / kind->mass) : 0,
+                                 kind->anchor, kind->terms};
+        tables->has_exclusions |= kind->exclusions > 0;
+        tables->most_listed = greater(tables->most_listed, pairs[n].listed);
+        tables->most_terms = greater(tables->most_terms, kind->terms);
+        listed_ends += pairs[n].listed * model->population[n];
+        if (model_has_groups(model) && !kind->leader && kind->mass)
+            field->groups += model->population[n];
+        field->triangles += is_isosceles(&kind->group) ? model->population[n] : 0;
+    }
+    field->listed_pairs = listed_ends / 2;
+    field->traits = device_upload(device, traits, model->kind_count, sizeof *traits);
+    tables->kinds = device_upload(device, model->kinds, model->kind_count, sizeof(Kind));
+    tables->kind_pairs = device_upload(device, pairs, model->kind_count, sizeof *pairs);
+    free(pairs);
+    free(traits);
+}
+
+static const KindTerm *upload_kind_terms(Device *device, const Model *model,
+                                         const int first_row[STYLE_COUNT]) {
+    KindTerm *terms = allocate(model->kind_term_count, sizeof *terms);
+    for (int n = 0; n < model->kind_term_count; n++) {
+        terms[n] = model->kind_terms[n];
+        terms[n].row = terms[n].style == STYLE_EXCLUSION ? 0 : first_row[terms[n].style] + terms[n].row;
+    }
+    const KindTerm *uploaded = device_upload(device, terms, model->kind_term_count, sizeof *terms);
+    free(terms);
+    return uploaded;
+}
+
+static void upload_springs(Device *device, const Model *model, FieldTables *tables) {
+    const Restraint *rows = model->restraints.rows;
+    double scale = model->settings.restraint_scale;
+    int count = model_restrained_axes(model) ? model->restraints.count : 0;
+    Spring *springs = allocate(count, sizeof *springs);
+    for (int n = 0; n < count; n++)
+        springs[n] = (Spring){rows[n].point, vec((float)(scale * rows[n].k[0]), (float)(scale * rows[n].k[1]),
+                                                 (float)(scale * rows[n].k[2]))};
+    tables->springs = device_upload(device, springs, count, sizeof *springs);
+    tables->spring_count = count;
+    free(springs);
+}
+
+ForceField force_field_upload(Device *device, const Model *model) {
+    ForceField field = {0};
+    int first_row[STYLE_COUNT] = {0};
+    pair_tables_upload(device, model, &field);
+    upload_parameters(device, model, first_row, &field);
+    upload_kinds(device, model, &field);
+    upload_springs(device, model, &field.tables);
+    field.tables.kind_terms = upload_kind_terms(device, model, first_row);
+    for (int style = STYLE_FIRST_ANGLE; style < STYLE_CONSTRAINT; style++)
+        field.terms[term_class(style)] += model->term_count[style];
+    return field;
+}

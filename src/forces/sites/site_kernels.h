@@ -1,0 +1,114 @@
+/* Virtual sites (physics/site.h), with a thread for each home atom. A site and its parents have one anchor
+ * (physics/atom.h), so they are always on one rank. */
+#ifndef SLABMD_FORCES_SITES_SITE_KERNELS_H
+#define SLABMD_FORCES_SITES_SITE_KERNELS_H
+
+#include "domain/moves.h"
+#include "forces/virial.h"
+#include "physics/site.h"
+
+typedef struct {
+    State state;
+    AtomArrays atoms;
+    const KindTerm *terms; /* Kind.site of each kind, with rows that count through `rules` */
+    const SiteRule *rules;
+    Vec *spread_force; /* [capacity]: what each site has passed on, in quanta, for its virial */
+    float fixed_per_force;
+    float stale2; /* the lists hold until an atom has moved by the root of this */
+} SiteArguments;
+
+typedef struct {
+    const SiteRule *rule;
+    int parent[1 + SITE_ARMS];
+    Vec3d arm[SITE_ARMS];
+    SiteFrame frame;
+} Site;
+
+INLINE bool is_home_site(const SiteArguments *sites, int i) {
+    return i < home_count(&sites->state) && is_site(sites->atoms.motion[i]);
+}
+
+/* A style with fewer parents has offsets of 0 for the others; the first parent stands in for them. */
+INLINE Site load_site(const SiteArguments *sites, int i) {
+    const AtomArrays *atoms = &sites->atoms;
+    KindTerm term = sites->terms[kind_of(atoms, i)];
+    Site site;
+    site.rule = &sites->rules[term.row];
+    UNROLL
+    for (int k = 0; k <= SITE_ARMS; k++)
+        site.parent[k] =
+            index_of(atoms, id_of(atoms, i) + (term.offset[k] ? term.offset[k] : term.offset[0]));
+    Position first = atoms->position[site.parent[0]], first_low = atoms->position_low[site.parent[0]];
+    UNROLL
+    for (int k = 0; k < SITE_ARMS; k++)
+        site.arm[k] = fine_separation(&atoms->box, atoms->position[site.parent[k + 1]],
+                                      atoms->position_low[site.parent[k + 1]], first, first_low);
+    site.frame = site_frame(site.rule, site.arm);
+    return site;
+}
+
+/* The site takes its first parent's periodic image. One that has no place stays on that parent, and
+ * spread_site() reports it. */
+INLINE void place_site(const SiteArguments *sites, int i) {
+    if (!is_home_site(sites, i))
+        return;
+    const AtomArrays *atoms = &sites->atoms;
+    Site site = load_site(sites, i);
+    Position high = atoms->position[site.parent[0]], low = atoms->position_low[site.parent[0]];
+    Vec3d fine = to_fine_units(&atoms->box, site.frame.site);
+    if (is_short_move(fine))
+        move_position(&high, &low, fine);
+    high.tag = species_of(atoms, i);
+    low.tag = kind_of(atoms, i);
+    atoms->position[i] = high;
+    atoms->position_low[i] = low;
+    note_distance2(&sites->state, distance2_moved(&atoms->box, high, atoms->reference[i]), sites->stale2);
+}
+
+/* The parents' shares add up to the site's force exactly, and it is left with none. */
+INLINE void spread_site(const SiteArguments *sites, int i) {
+    if (!is_home_site(sites, i))
+        return;
+    const AtomArrays *atoms = &sites->atoms;
+    Site site = load_site(sites, i);
+    FixedForce left = force_on(atoms, i);
+    clear_force(atoms, i);
+    Vec3d force = vec3d((double)left.x, (double)left.y, (double)left.z), share[SITE_ARMS];
+    sites->spread_force[i] = vec((float)force.x, (float)force.y, (float)force.z);
+    site_shares(site.rule, &site.frame, force, share);
+    bool sound = is_short_move(to_fine_units(&atoms->box, site.frame.site));
+    UNROLL
+    for (int k = 0; k < SITE_ARMS; k++) {
+        Vec quanta = vec((float)share[k].x, (float)share[k].y, (float)share[k].z);
+        sound = sound && fits_fixed(quanta);
+        if (sound && site.parent[k + 1] != site.parent[0]) {
+            add_force(atoms, site.parent[k + 1], round_fixed(quanta));
+            fixed_add(&left, fixed_negated(round_fixed(quanta)));
+        }
+    }
+    add_force(atoms, site.parent[0], left);
+    if (!sound)
+        report_fault(&sites->state, FAULT_SITE, id_of(atoms, i), id_of(atoms, i));
+}
+
+/* The other forces' virials have a site's force acting at the site. This moves it to the parents, which
+ * changes nothing if the site is an average. */
+INLINE void measure_site(const SiteArguments *sites, int i) {
+    if (!is_home_site(sites, i))
+        return;
+    Site site = load_site(sites, i);
+    if (site.rule->style == STYLE_SITE_AVERAGE)
+        return;
+    Vec quanta = sites->spread_force[i];
+    Vec3d force = vec3d_scale(1.0 / sites->fixed_per_force, vec3d(quanta.x, quanta.y, quanta.z));
+    Vec3d share[SITE_ARMS];
+    site_shares(site.rule, &site.frame, force, share);
+    Virial virial = no_virial();
+    virial_add_double(&virial, site.frame.site, vec3d_scale(-1, force));
+    UNROLL
+    for (int k = 0; k < SITE_ARMS; k++)
+        virial_add_double(&virial, site.arm[k], share[k]);
+    accumulate_virial(&sites->state, &virial);
+}
+
+#endif

@@ -1,0 +1,62 @@
+#include "md/integrate/fire.h"
+
+_Static_assert(FIRE_STRIPES *FIRE_SUMS <= MOST_REDUCED, "one reduction carries the sums");
+
+static void plan(void *self, const ForceView *view, double max_displacement) {
+    Fire *fire = self;
+    fire->verlet.plan(fire->verlet.self, view, max_displacement);
+    fire->arguments.verlet = ((const Verlet *)fire->verlet.self)->arguments;
+}
+
+static void integrate(void *self) {
+    Fire *fire = self;
+    Device *device = fire->reduction->device;
+    FireArguments *arguments = &fire->arguments;
+    int groups = arguments->verlet.lists.group_capacity;
+    int bodies = groups ? groups : arguments->verlet.atoms.capacity;
+    enter_phase(device, PHASE_INTEGRATE);
+    LAUNCH(device, fire_find_largest, arguments, bodies);
+    reduce_max(fire->reduction, arguments->fire->largest, FIRE_MAXIMA);
+    LAUNCH(device, fire_add_up, arguments, bodies);
+    reduce_sum(fire->reduction, &arguments->fire->sums[0][0], FIRE_STRIPES * FIRE_SUMS);
+    LAUNCH(device, fire_steer, arguments, 1);
+    LAUNCH(device, fire_move, arguments, bodies);
+}
+
+/* Small beside an atom, and beside a constraint, which SHAKE can follow through a small turn only. */
+static double longest_move(const Model *model, const ForceField *field) {
+    const ParameterTable *lengths = &model->parameters[STYLE_CONSTRAINT];
+    double move = 0.015 * field->cutoff;
+    for (int row = 0; row < lengths->rows; row++)
+        move = fmin(move, 0.1 * lengths->values[row]);
+    return move;
+}
+
+Integrator fire_init(Fire *fire, Integrator verlet, const Model *model, const ForceField *field,
+                     double tolerance, Reduction *reduction) {
+    /* The first time step lets a large ordinary force (forces/setup/force_unit.h) make a tenth of the longest
+     * move.
+     */
+    double move = longest_move(model, field), dt = sqrt(0.1 * move / field->tables.pairs.force_unit);
+    FireState state = {.dt = dt,
+                       .dt_limit = 1e4 * dt,
+                       .bend = FIRE_FIRST_BEND,
+                       .force_limit = fire_force_limit(move, dt),
+                       .converged_step = -1};
+    *fire = (Fire){.reduction = reduction,
+                   .verlet = verlet,
+                   .arguments = {.fire = device_upload(reduction->device, &state, 1, sizeof state),
+                                 .tolerance = tolerance,
+                                 .longest_move = move,
+                                 .least_dt = 1e-6 * dt,
+                                 .most_dt = 1e4 * dt,
+                                 /* The first move pulls the input into its constraints. */
+                                 .earliest_step = model->step + (model->term_count[STYLE_CONSTRAINT] > 0)}};
+    return (Integrator){fire, plan, integrate};
+}
+
+FireState fire_read_state(const Fire *fire) {
+    FireState state;
+    device_copy(fire->reduction->device, &state, fire->arguments.fire, sizeof state);
+    return state;
+}

@@ -1,0 +1,218 @@
+/* The formulas of velocity Verlet, for one atom or one constraint group, with the Langevin friction step of
+ * Gronbech-Jensen and Farago. md/integrate/verlet_stages.h puts them in order. */
+#ifndef SLABMD_MD_INTEGRATE_VERLET_FORMULAS_H
+#define SLABMD_MD_INTEGRATE_VERLET_FORMULAS_H
+
+#include "domain/moves.h"
+#include "forces/view.h"
+#include "md/couple/bussi_kernels.h"
+#include "physics/constraints.h"
+#include "physics/ramp.h"
+#include "physics/random.h"
+
+typedef struct {
+    float decay, noise; /* v = decay v + noise R / sqrt(m) */
+} Friction;
+
+/* The Langevin thermostat's work is added up at every step, so it has more parts than other sums. */
+enum { WORK_STRIPES = 4096 };
+
+typedef struct {
+    State state;
+    AtomArrays atoms;
+    ListArrays lists;  /* for the groups */
+    int group_threads; /* that share out those which are not waters */
+    const Kind *kinds;
+    double dt;
+    float fixed_per_force;
+    float half_kick;          /* dt/2, per unit of fixed force */
+    float stale2;             /* the lists hold until an atom has moved by the root of this */
+    const Friction *friction; /* per type; null without the Langevin thermostat */
+    Ramp warmth;              /* the temperature, as a multiple of that for which `friction` was made */
+    bool is_flat;
+    int type_mask;
+    int64_t *work; /* [WORK_STRIPES]: kinetic energy that friction steps have added, in units of 2^-32 */
+    uint64_t seed;
+    const Rescaling *rescaling; /* null without Bussi's thermostat */
+    bool resumes;               /* this is the launch that follows its coupling */
+} VerletArguments;
+
+/* What one launch does. Within a stretch it finishes a step and starts the next. Velocities are rounded to
+ * their stored precision in between, just as when two launches do it, so it makes no difference where a run
+ * pauses. */
+typedef struct {
+    bool finish, project;
+    bool sum, rescale; /* before and after the coupling of Bussi's thermostat */
+    bool start;
+    bool measure; /* SUM_THERMAL, for the step at which the stretch ends */
+    int64_t step;
+} Stages;
+
+/* Between steps, a launch only fits the velocities to the constraints. */
+INLINE Stages stages_due(const VerletArguments *verlet) {
+    const Cycle cycle = verlet->state.control->cycle;
+    int64_t step = current_step(&verlet->state);
+    bool stepping = verlet->state.age != BETWEEN_STEPS, first = !verlet->resumes;
+    bool couples = verlet->rescaling && stepping && couples_in_step(&cycle, step);
+    Stages due = {false, false, couples && first, couples && !first, false, step + 1 == cycle.to_step, step};
+    due.finish = first && stepping && step > cycle.from_step;
+    due.project = due.finish || !stepping;
+    due.start = due.rescale || (first && stepping && !couples && step < cycle.to_step);
+    return due;
+}
+
+INLINE bool is_anything_due(Stages due) {
+    return due.project || due.start;
+}
+
+/* ---- One atom ---- */
+
+INLINE Vec3d velocity_of(Motion motion) {
+    return vec3d(motion.velocity[0], motion.velocity[1], motion.velocity[2]);
+}
+
+INLINE void set_velocity(Motion *motion, Vec3d velocity) {
+    motion->velocity[0] = (float)velocity.x;
+    motion->velocity[1] = (float)velocity.y;
+    motion->velocity[2] = (float)velocity.z;
+}
+
+INLINE double kinetic_energy(Motion motion) {
+    return 0.5 * vec3d_dot(velocity_of(motion), velocity_of(motion)) / motion.inverse_mass;
+}
+
+/* Adds an atom to the MOTION_SUMS of md/couple/bussi_kernels.h. */
+INLINE void add_momentum_and_energy(Sum sums[MOTION_SUMS], Motion motion, double mass) {
+    sum_add(&sums[0], kinetic_energy(motion));
+    UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        sum_add(&sums[1 + axis], mass * motion.velocity[axis]);
+}
+
+INLINE void accumulate_motion(const State *state, const Sum sums[MOTION_SUMS]) {
+    accumulate_sums(state, SUM_KINETIC, sums, MOTION_SUMS);
+}
+
+INLINE void rescale_motion(Motion *motion, Rescaling by) {
+    UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        motion->velocity[axis] = motion->velocity[axis] * by.factor + by.offset[axis];
+}
+
+/* `force` is in fixed units. */
+INLINE void half_kick(const VerletArguments *verlet, Motion *motion, Vec force) {
+    float rate = verlet->half_kick * motion->inverse_mass;
+    motion->velocity[0] = FUSED(rate, force.x, motion->velocity[0]);
+    motion->velocity[1] = FUSED(rate, force.y, motion->velocity[1]);
+    motion->velocity[2] = FUSED(rate, force.z, motion->velocity[2]);
+}
+
+INLINE Friction friction_of(const VerletArguments *verlet, int32_t species) {
+    return verlet->friction[species & verlet->type_mask];
+}
+
+INLINE RandomBits friction_bits(const VerletArguments *verlet, int32_t id, int64_t step) {
+    return random_bits(verlet->seed, RANDOM_LANGEVIN, id, step);
+}
+
+/* What multiplies the noise along each axis, in the friction step that leads on from `step`. */
+INLINE Vec noise_gain(const VerletArguments *verlet, int64_t step) {
+    float gain = verlet->warmth.steps ? sqrtf((float)ramp_at(verlet->warmth, step + 1)) : 1.0f;
+    return vec(gain, gain, verlet->is_flat ? 0.0f : gain);
+}
+
+INLINE void friction_step(Friction friction, Vec gain, RandomBits bits, Motion *motion) {
+    float normal[3], noise = friction.noise * sqrtf(motion->inverse_mass);
+    random_normals(bits, normal);
+    normal[0] *= gain.x;
+    normal[1] *= gain.y;
+    normal[2] *= gain.z;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        motion->velocity[axis] = FUSED(friction.decay, motion->velocity[axis], noise * normal[axis]);
+}
+
+/* In the unit of VerletArguments.work. */
+INLINE float kinetic_gain(Motion before, Motion after) {
+    float gain = 0.0f;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        gain = FUSED(after.velocity[axis] - before.velocity[axis],
+                     after.velocity[axis] + before.velocity[axis], gain);
+    return 0x1p31f * gain / after.inverse_mass;
+}
+
+/* ---- One body: a free atom, or a constraint group ---- */
+
+/* Always a constant, so that each shape is compiled to its own size. A water is solved by SETTLE. A small
+ * group has up to three satellites, as nearly all have; the last shape serves any body. */
+typedef enum { SHAPE_ATOM, SHAPE_WATER, SHAPE_SMALL_GROUP, SHAPE_GROUP } Shape;
+
+typedef struct {
+    Body body;
+    int atoms;
+    Motion motion[MAX_GROUP_ATOMS];
+    /* A group's, from where its leader was. A free atom keeps the sum of its velocities in the two halves of
+     * the step here. */
+    Vec3d position[MAX_GROUP_ATOMS];
+} BodyState;
+
+#define FOR_ATOMS(n, state)                                                            \
+    UNROLL                                                                             \
+    for (int n = 0; n < MAX_GROUP_ATOMS; n++) /* NOLINT(bugprone-macro-parentheses) */ \
+        if (n < (state)->atoms)               /* NOLINT(bugprone-macro-parentheses) */
+
+INLINE int constraint_capacity(Shape shape) {
+    return shape == SHAPE_GROUP ? (int)MAX_GROUP_CONSTRAINTS : (int)WATER_SIZE;
+}
+
+INLINE int atom_capacity(Shape shape) {
+    return shape == SHAPE_ATOM ? 1 : shape == SHAPE_WATER ? 3 : constraint_capacity(shape) + 1;
+}
+
+/* Makes the motions obey the constraints. */
+INLINE void project_motions(const BodyState *state, Shape shape, Motion motion[MAX_GROUP_ATOMS]) {
+    if (shape == SHAPE_ATOM)
+        return;
+    Vec3d velocity[MAX_GROUP_ATOMS] = {{0, 0, 0}};
+    FOR_ATOMS(n, state) velocity[n] = velocity_of(motion[n]);
+    rattle(&state->body, constraint_capacity(shape), state->position, velocity);
+    FOR_ATOMS(n, state) set_velocity(&motion[n], velocity[n]);
+}
+
+/* Ends a friction step, and returns its kinetic_gain(). The motions from `before` it are projected too, since
+ * what they lose by that is not the thermostat's doing. */
+INLINE float end_friction_step(BodyState *state, Shape shape, Motion before[MAX_GROUP_ATOMS]) {
+    project_motions(state, shape, before);
+    project_motions(state, shape, state->motion);
+    float gain = 0.0f;
+    FOR_ATOMS(n, state) gain += kinetic_gain(before[n], state->motion[n]);
+    return gain;
+}
+
+/* Drifts for one or both halves of the step. A group stays within its constraints, and is left with the
+ * velocities that did so; false if there is no such way. */
+INLINE bool drift_body(BodyState *state, Shape shape, double dt, int halves) {
+    if (shape == SHAPE_ATOM) {
+        state->position[0] = vec3d_step(state->position[0], halves, velocity_of(state->motion[0]));
+        return true;
+    }
+    double time = 0.5 * halves * dt, rate = 1 / time;
+    Vec3d moved[MAX_GROUP_ATOMS] = {{0, 0, 0}};
+    FOR_ATOMS(n, state) moved[n] = vec3d_step(state->position[n], time, velocity_of(state->motion[n]));
+    bool solved = shape == SHAPE_WATER
+                      ? settle(&state->body, state->position, moved)
+                      : shake(&state->body, constraint_capacity(shape), state->position, moved);
+    FOR_ATOMS(n, state) {
+        set_velocity(&state->motion[n], vec3d_scale(rate, vec3d_sub(moved[n], state->position[n])));
+        state->position[n] = moved[n];
+    }
+    return solved;
+}
+
+/* What the drifts came to, for an atom whose BodyState.position went from `start` to `end`. */
+INLINE Vec3d displacement(Shape shape, double dt, Vec3d start, Vec3d end) {
+    return shape == SHAPE_ATOM ? vec3d_scale(0.5 * dt, end) : vec3d_sub(end, start);
+}
+
+#endif

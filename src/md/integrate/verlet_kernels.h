@@ -1,0 +1,169 @@
+/* Velocity Verlet with a thread for each body, which it keeps in registers. */
+#ifndef SLABMD_MD_INTEGRATE_VERLET_KERNELS_H
+#define SLABMD_MD_INTEGRATE_VERLET_KERNELS_H
+
+#include "md/integrate/verlet_formulas.h"
+
+typedef struct {
+    BodyState state;
+    Group group;
+    Vec force[MAX_GROUP_ATOMS];
+    Vec3d start[MAX_GROUP_ATOMS];
+    AtomPosition leader;
+    bool solved;
+} Bodies;
+
+/* A group's spare places name its leader. So loads can go over all places without a branch, and a GPU then
+ * waits for them all at once. */
+#define FOR_PLACES(n, shape) \
+    UNROLL                   \
+    for (int n = 0; n < atom_capacity(shape); n++) /* NOLINT(bugprone-macro-parentheses) */
+
+INLINE Bodies load_body(const VerletArguments *verlet, Group group, Shape shape) {
+    const AtomArrays *atoms = &verlet->atoms;
+    Bodies one;
+    memset(&one, 0, sizeof one);
+    BodyState *state = &one.state;
+    one.group = group;
+    one.leader = position_of(atoms, group.atom[0]);
+    one.solved = true;
+    state->atoms = 1;
+    if (shape != SHAPE_ATOM) {
+        const GroupShape *held = &verlet->kinds[group.kind].group;
+        state->atoms = shape == SHAPE_WATER ? 3 : lesser(held->satellites + 1, atom_capacity(shape));
+        state->body.constraints = shape == SHAPE_WATER ? 3 : held->constraints;
+        state->body.triangle = state->body.constraints == state->atoms;
+        UNROLL
+        for (int k = 0; k < constraint_capacity(shape); k++)
+            state->body.length[k] = held->length[k];
+    }
+    FOR_PLACES(n, shape) {
+        int i = group.atom[n];
+        FixedForce force = force_on(atoms, i);
+        one.force[n] = vec((float)force.x, (float)force.y, (float)force.z);
+        state->motion[n] = atoms->motion[i];
+        state->body.inverse_mass[n] = n < state->atoms ? state->motion[n].inverse_mass : 0;
+        if (n > 0)
+            one.start[n] = state->position[n] = fine_separation(
+                &atoms->box, atoms->position[i], atoms->position_low[i], one.leader.high, one.leader.low);
+    }
+    return one;
+}
+
+INLINE void kick(const VerletArguments *verlet, Bodies *one, Shape shape) {
+    (void)shape;
+    FOR_ATOMS(n, &one->state) half_kick(verlet, &one->state.motion[n], one->force[n]);
+}
+
+INLINE void project(Bodies *one, Shape shape) {
+    project_motions(&one->state, shape, one->state.motion);
+}
+
+INLINE void sum_motions(const VerletArguments *verlet, const Bodies *one, Shape shape) {
+    (void)shape;
+    Sum sums[MOTION_SUMS] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
+    FOR_ATOMS(n, &one->state)
+    add_momentum_and_energy(sums, one->state.motion[n],
+                            verlet->kinds[kind_of(&verlet->atoms, one->group.atom[n])].mass);
+    accumulate_motion(&verlet->state, sums);
+}
+
+INLINE void rescale(Rescaling by, Bodies *one, Shape shape) {
+    (void)shape;
+    FOR_ATOMS(n, &one->state) rescale_motion(&one->state.motion[n], by);
+}
+
+INLINE void apply_friction(const VerletArguments *verlet, Stages due, Bodies *one, Shape shape) {
+    BodyState *state = &one->state;
+    Motion before[MAX_GROUP_ATOMS] = {{{0, 0, 0}, 0}};
+    const Vec noise = noise_gain(verlet, due.step);
+    Friction friction[MAX_GROUP_ATOMS];
+    RandomBits bits[MAX_GROUP_ATOMS];
+    FOR_PLACES(n, shape) {
+        friction[n] = friction_of(verlet, species_of(&verlet->atoms, one->group.atom[n]));
+        bits[n] = friction_bits(verlet, id_of(&verlet->atoms, one->group.atom[n]), due.step);
+    }
+    FOR_PLACES(n, shape) {
+        before[n] = state->motion[n];
+        friction_step(friction[n], noise, bits[n], &state->motion[n]);
+    }
+    float gain = end_friction_step(state, shape, before);
+    atomic_add(&verlet->work[(uint32_t)one->group.atom[0] % WORK_STRIPES], llrintf(gain));
+    if (due.measure) {
+        FOR_ATOMS(n, state)
+        accumulate(&verlet->state, SUM_THERMAL, kinetic_energy(state->motion[n]));
+    }
+}
+
+INLINE void drift(const VerletArguments *verlet, Bodies *one, Shape shape, int halves) {
+    one->solved = drift_body(&one->state, shape, verlet->dt, halves) && one->solved;
+}
+
+INLINE void displace(const VerletArguments *verlet, Bodies *one, Shape shape) {
+    const AtomArrays *atoms = &verlet->atoms;
+    const int32_t *atom = one->group.atom;
+    if (!one->solved) {
+        report_fault(&verlet->state, FAULT_CONSTRAINT, id_of(atoms, atom[0]), id_of(atoms, atom[1]));
+        return;
+    }
+    AtomPosition at[MAX_GROUP_ATOMS]; /* a group has no registers to spare, and reads them again */
+    float moved2 = 0.0f;
+    FOR_PLACES(n, shape) at[n] = shape == SHAPE_ATOM ? one->leader : position_of(atoms, atom[n]);
+    FOR_PLACES(n, shape) {
+        Vec3d by = displacement(shape, verlet->dt, one->start[n], one->state.position[n]);
+        if (n < one->state.atoms)
+            moved2 = fmaxf(moved2, move_atom(&verlet->state, atoms, atom[n], at[n], by));
+    }
+    note_distance2(&verlet->state, moved2, verlet->stale2);
+}
+
+#include "md/integrate/verlet_stages.h"
+
+INLINE void integrate_body(const VerletArguments *verlet, Stages due, Group group, Shape shape) {
+    bool is_narrow = shape == SHAPE_ATOM && has_narrow_force_only(&verlet->atoms, group.atom[0]);
+    Bodies one = load_body(verlet, group, shape);
+    if (due.start && is_narrow) {
+        clear_narrow_force(&verlet->atoms, group.atom[0]);
+    } else if (due.start) {
+        FOR_ATOMS(n, &one.state) clear_force(&verlet->atoms, group.atom[n]);
+    }
+    verlet_stages(verlet, due, &one, shape);
+    FOR_ATOMS(n, &one.state) verlet->atoms.motion[group.atom[n]] = one.state.motion[n];
+}
+
+/* For a system without constraints. */
+INLINE void integrate_atoms(const VerletArguments *verlet, int i) {
+    Group alone = {{i, i, i, i, i}, 0};
+    Stages due = stages_due(verlet);
+    if ((i < home_count(&verlet->state)) & (int)is_anything_due(due))
+        integrate_body(verlet, due, alone, SHAPE_ATOM);
+}
+
+INLINE void integrate_waters(const VerletArguments *verlet, int n) {
+    Stages due = stages_due(verlet);
+    if ((n < verlet->lists.counts->waters) & (int)is_anything_due(due))
+        integrate_body(verlet, due, verlet->lists.groups[n], SHAPE_WATER);
+}
+
+/* All other bodies. Free atoms have threads of their own, the second half of the launch, because the threads
+ * of a warp would take their different ways one after the other. */
+INLINE void integrate_groups(const VerletArguments *verlet, int thread) {
+    const ListArrays *lists = &verlet->lists;
+    bool takes_atoms = thread >= verlet->group_threads;
+    NO_UNROLL
+    for (int n = thread - takes_atoms * verlet->group_threads; n < lists->counts->other_groups;
+         n += verlet->group_threads) {
+        Group group = lists->groups[lists->group_capacity - 1 - n];
+        Stages due = stages_due(verlet);
+        if (takes_atoms != (group.atom[1] == group.atom[0]) || !is_anything_due(due))
+            continue;
+        if (takes_atoms)
+            integrate_body(verlet, due, group, SHAPE_ATOM);
+        else if (group.atom[MAX_GROUP_ATOMS - 1] == group.atom[0])
+            integrate_body(verlet, due, group, SHAPE_SMALL_GROUP);
+        else
+            integrate_body(verlet, due, group, SHAPE_GROUP);
+    }
+}
+
+#endif

@@ -1,0 +1,32 @@
+/* The order of velocity Verlet's stages. A file that includes this has first defined `Bodies` and the
+ * stages for it: md/integrate/verlet_kernels.h for one body at a time, and cpu/simd/verlet.c for a batch of
+ * them. */
+#ifndef SLABMD_MD_INTEGRATE_VERLET_STAGES_H
+#define SLABMD_MD_INTEGRATE_VERLET_STAGES_H
+
+INLINE void verlet_stages(const VerletArguments *verlet, Stages due, Bodies *bodies, Shape shape) {
+    /* The end of this step. */
+    if (due.finish)
+        kick(verlet, bodies, shape);
+    if (due.project)
+        project(bodies, shape);
+    if (due.sum)
+        sum_motions(verlet, bodies, shape);
+    if (due.rescale)
+        rescale(*verlet->rescaling, bodies, shape);
+    if (!due.start)
+        return;
+
+    /* The start of the next. Langevin's friction and noise act in the middle of the drift. */
+    kick(verlet, bodies, shape);
+    int drifts = verlet->friction ? 2 : 1;
+    NO_UNROLL
+    for (int n = 0; n < drifts; n++) {
+        if (n == 1)
+            apply_friction(verlet, due, bodies, shape);
+        drift(verlet, bodies, shape, 2 / drifts);
+    }
+    displace(verlet, bodies, shape);
+}
+
+#endif
