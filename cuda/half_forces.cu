@@ -30,7 +30,7 @@ template <typename V>
 __device__ __forceinline__ Pair evaluate(const ForceView &view, bool has_lj, Position member, Position other,
                                          bool skipped) {
     const PairModel *model = &view.field.pairs;
-    Vec d = separation_in(&view.atoms.box, V::tilted, member, other);
+    Vec d = separation_in(box_of(&view), V::tilted, member, other);
     float r2 = vec_dot(d, d), over_r = 0.0f;
     if (has_lj)
         over_r = pair_force_over_r(model, V::form, V::screening_terms,
@@ -207,8 +207,8 @@ size_t threads_for(int tiles) {
 
 void add_half_forces(void *self, const ForceView *view, Zone zone) {
     const auto *memory = static_cast<const HalfListMemory *>(self);
-    auto kernel = view->atoms.box.is_tilted ? kernel_for<true>(view->field.pairs)
-                                            : kernel_for<false>(view->field.pairs);
+    auto kernel =
+        view->is_tilted ? kernel_for<true>(view->field.pairs) : kernel_for<false>(view->field.pairs);
     int tiles = zone == ZONE_HOME ? memory->tiles : std::min(memory->tiles, tiles_for(view->halo_capacity));
     run(kernel, threads_for(tiles), *view, memory->list, zone);
     if (zone == ZONE_HALO)

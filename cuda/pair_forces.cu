@@ -24,7 +24,7 @@ struct Share {
 template <bool tilted, LjForm form, int screening_terms>
 __device__ Pair evaluate(const ForceView &view, Position position, Position other, bool padding) {
     const PairModel *model = &view.field.pairs;
-    Vec d = separation_in(&view.atoms.box, tilted, position, other);
+    Vec d = separation_in(box_of(&view), tilted, position, other);
     float force_over_r = pair_force_over_r(model, form, screening_terms,
                                            pair_terms(model, form, position.tag, other.tag), vec_dot(d, d));
     return {d, padding ? 0.0f : force_over_r};
@@ -180,7 +180,7 @@ __global__ void __launch_bounds__(BLOCK)
 void add_pair_forces(void *self, const ForceView *view, Zone zone) {
     const PairList &list = static_cast<const PairMemory *>(self)->list;
     const PairModel &model = view->field.pairs;
-    auto kernel = view->atoms.box.is_tilted ? kernel_for<true>(model) : kernel_for<false>(model);
+    auto kernel = view->is_tilted ? kernel_for<true>(model) : kernel_for<false>(model);
     if (zone == ZONE_HOME || view->atoms.home)
         run_early(kernel, threads_for(view, list), *view, list, zone);
     if (zone == ZONE_HALO && view->lists.listed_lanes > 1)

@@ -192,7 +192,7 @@ template <int LANES, bool TILTED> struct Search {
 
     __device__ void gather(int j) {
         Position other = view.atoms.reference[max(j, 0)];
-        Vec d = separation_in(&view.atoms.box, TILTED, other, bounds.centre);
+        Vec d = separation_in(box_of(&view), TILTED, other, bounds.centre);
         bool kept = j >= 0 && bounds.distance2(d) < view.cells.radius * view.cells.radius;
         unsigned keepers = __ballot_sync(WHOLE_WARP, kept);
         unsigned place = gathered + __popc(keepers & ((1U << thread) - 1));
@@ -233,7 +233,7 @@ template <int LANES, bool TILTED> struct Search {
     __device__ void search_zone(Zone zone) {
         float radius = view.cells.radius;
         float span = radius + 2.0f * (bounds.half[0] + bounds.half[1] + bounds.half[2]);
-        Vec p = separation_in(&view.atoms.box, TILTED, view.atoms.reference[i], bounds.centre);
+        Vec p = separation_in(box_of(&view), TILTED, view.atoms.reference[i], bounds.centre);
         float bias =
             vec_dot(p, p) - radius * radius - 0x1p-20f * span * span; /* more than rounding can add */
         Range y = bounds.cells_near(view, 1, radius), z = bounds.cells_near(view, 2, radius);
@@ -335,8 +335,7 @@ void plan_pairs(void *self, const ForceView *view, double neighbours) {
 
 void build_pairs(void *self, const ForceView *view) {
     const PairList &list = static_cast<const PairMemory *>(self)->list;
-    auto kernel =
-        view->atoms.box.is_tilted ? kernel_for<true>(list.lane_bits) : kernel_for<false>(list.lane_bits);
+    auto kernel = view->is_tilted ? kernel_for<true>(list.lane_bits) : kernel_for<false>(list.lane_bits);
     run_blocks(kernel, {size_t(view->atoms.capacity + TILE - 1) / TILE, list.lanes() * WARP}, *view, list);
 }
 

@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(BLOCK, 8)
     visit_chunks(list, walk, view.atoms.position, [&](const int *neighbours, const Position *others) {
 #pragma unroll
         for (int n = 0; n < CHUNK; n++) {
-            Vec d = separation_in(&view.atoms.box, tilted, position, others[n]);
+            Vec d = separation_in(box_of(&view), tilted, position, others[n]);
             uint32_t from = alloy ? element_of(&tables, others[n].tag) : 0;
             float density = eam_density(&tables.eam, alloy, from, element,
                                         distance2(view, d, neighbours[n] == walk.atom));
@@ -121,7 +121,7 @@ __global__ void __launch_bounds__(BLOCK, 6) forces_kernel(const __grid_constant_
         float force_over_r[CHUNK];
 #pragma unroll
         for (int n = 0; n < CHUNK; n++) {
-            d[n] = separation_in(&view.atoms.box, tilted, position, others[n]);
+            d[n] = separation_in(box_of(&view), tilted, position, others[n]);
             float r2 = distance2(view, d[n], neighbours[n] == walk.atom);
             force_over_r[n] =
                 tabulated_pair(&tables, pass, mixture, position.tag, others[n].tag, r2).force_over_r;
@@ -166,7 +166,7 @@ template <bool tilted> auto kernel_for_view(const TableView *tables) {
 
 void add_tabulated(void *self, const TableView *tables, Zone zone) {
     const PairList &list = static_cast<const PairMemory *>(self)->list;
-    run(tables->view.atoms.box.is_tilted ? kernel_for_view<true>(tables) : kernel_for_view<false>(tables),
+    run(tables->view.is_tilted ? kernel_for_view<true>(tables) : kernel_for_view<false>(tables),
         threads_for(&tables->view, list), *tables, list, zone);
 }
 

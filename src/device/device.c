@@ -143,3 +143,8 @@ void device_fill_words(Device *device, void *words, int32_t value, size_t count)
     FillArguments fill = {.words = words, .value = value};
     LAUNCH(device, fill_words, &fill, (int)count);
 }
+
+void device_set_box(Device *device, const Box *box) {
+    BoxArguments set = {.box = *box};
+    LAUNCH(device, set_box, &set, 1);
+}

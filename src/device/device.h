@@ -73,6 +73,8 @@ void device_launch(Device *device, Kernel kernel, void *arguments, size_t bytes,
 void device_fill_words(Device *device, void *words, int32_t value,
                        size_t count); /* unless the step is idle */
 
+void device_set_box(Device *device, const Box *box);
+
 static inline void enter_phase(Device *device, Phase phase) {
     timers_enter(&device->timers, phase);
 }

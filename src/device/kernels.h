@@ -12,6 +12,7 @@
 /* Name, the type of its arguments, and when it does nothing (device/state.h). */
 #define KERNELS(X)                                         \
     X(fill_words, FillArguments, is_idle)                  \
+    X(set_box, BoxArguments, is_idle)                      \
     /* comm/ */                                            \
     X(post_messages, SignalArguments, is_idle_everywhere)  \
     X(await_messages, SignalArguments, is_idle_everywhere) \
@@ -94,6 +95,17 @@ typedef struct {
 
 INLINE void fill_words(const FillArguments *fill, int n) {
     fill->words[n] = fill->value;
+}
+
+typedef struct {
+    State state;
+    Box box;
+} BoxArguments;
+
+/* The device derives the metric itself, so that it has the same bits as after a barostat's change. */
+INLINE void set_box(const BoxArguments *set, int thread) {
+    (void)thread;
+    adopt_box(&set->state, &set->box);
 }
 
 #endif

@@ -13,8 +13,7 @@ typedef struct {
 } Atoms;
 
 /* `kinds` is in the device's memory. */
-void atoms_init(Atoms *atoms, Device *device, const Box *box, const KindTraits *kinds, bool holds_all,
-                int64_t ids);
+void atoms_init(Atoms *atoms, Device *device, const KindTraits *kinds, bool holds_all, int64_t ids);
 
 /* Suits the capacity to so many atoms, home and halo. The home atoms stay; the halo does not. */
 void atoms_fit(Atoms *atoms, int64_t wanted);

@@ -65,8 +65,8 @@ void domain_init(Domain *domain, const Model *model, Share *share, const KindTra
                        .reach.group = 1.001 * longest_constraint(model),
                        .cells.device = device};
     blocks_init(&domain->grid, grid);
-    atoms_init(&domain->atoms, device, &model->box, kinds, comm->size == 1,
-               has_topology(model) ? model->atoms : 0);
+    device_set_box(device, &model->box);
+    atoms_init(&domain->atoms, device, kinds, comm->size == 1, has_topology(model) ? model->atoms : 0);
     migration_init(&domain->migration, &domain->atoms, &domain->cells, reduction);
     halo_init(&domain->halo, &domain->atoms, &domain->cells, reduction->transport);
 
@@ -105,8 +105,7 @@ void domain_plan(Domain *domain, double list_radius, double term_reach) {
 
 bool domain_set_box(Domain *domain, const Box *box) {
     domain->box = *box;
-    domain->atoms.arrays.box = domain->migration.arguments.atoms.box = domain->halo.arguments.atoms.box =
-        metric_of(box);
+    device_set_box(domain->atoms.device, box);
     bool holds = true;
     for (int axis = 0; axis < 3; axis++) {
         double excess = box_width(box, axis) / box_width(&domain->narrowest, axis) - 1;

@@ -22,25 +22,26 @@ typedef struct {
  * part, and per fine unit, which is one count of the whole position. */
 typedef struct {
     float unit[3], tilt[3];
-    float width_unit[3]; /* box_width() per position unit */
+    float width_unit[3];            /* box_width() per position unit */
+    float per_edge[3], per_tilt[3]; /* the inverse matrix, which turns a length into fractions */
     bool is_tilted;
     double fine_unit[3], fine_tilt[3];
-    double per_fine_unit[3], per_fine_tilt[3]; /* the inverse matrix */
+    double per_fine_unit[3], per_fine_tilt[3]; /* the inverse matrix, to fine units */
 } Metric;
 
-/* ---- For the host ---- */
+/* ---- The box itself, in double precision ---- */
 
-static inline bool box_is_tilted(const Box *box) {
+ANYWHERE bool box_is_tilted(const Box *box) {
     return box->tilt[TILT_XY] != 0 || box->tilt[TILT_XZ] != 0 || box->tilt[TILT_YZ] != 0;
 }
 
-static inline int box_dimensions(const Box *box) {
+ANYWHERE int box_dimensions(const Box *box) {
     return box->is_flat ? 2 : 3;
 }
 
 /* A flat box holds its atoms at z = 0. Its thickness means nothing, and is kept at the longer of its other
  * edges, so that it is never what limits a cutoff. */
-static inline void box_flatten(Box *box) {
+ANYWHERE void box_flatten(Box *box) {
     box->is_flat = true;
     box->origin[2] = 0;
     box->edges[2] = fmax(box->edges[0], box->edges[1]);
@@ -48,14 +49,14 @@ static inline void box_flatten(Box *box) {
 
 /* Between fractions of the box vectors and a Cartesian vector. The origin plays no part, and the two arrays
  * may be one. */
-static inline void box_to_cartesian(const Box *box, const double fractions[3], double vector[3]) {
+ANYWHERE void box_to_cartesian(const Box *box, const double fractions[3], double vector[3]) {
     const double *tilt = box->tilt;
     vector[0] = fractions[0] * box->edges[0] + (fractions[1] * tilt[TILT_XY] + fractions[2] * tilt[TILT_XZ]);
     vector[1] = fractions[1] * box->edges[1] + fractions[2] * tilt[TILT_YZ];
     vector[2] = fractions[2] * box->edges[2];
 }
 
-static inline void box_to_fractions(const Box *box, const double vector[3], double fractions[3]) {
+ANYWHERE void box_to_fractions(const Box *box, const double vector[3], double fractions[3]) {
     const double *tilt = box->tilt;
     fractions[2] = vector[2] / box->edges[2];
     fractions[1] = (vector[1] - fractions[2] * tilt[TILT_YZ]) / box->edges[1];
@@ -63,7 +64,7 @@ static inline void box_to_fractions(const Box *box, const double vector[3], doub
 }
 
 /* a, b and c, as rows. */
-static inline void box_vectors(const Box *box, double rows[3][3]) {
+ANYWHERE void box_vectors(const Box *box, double rows[3][3]) {
     for (int axis = 0; axis < 3; axis++) {
         double whole[3] = {0, 0, 0};
         whole[axis] = 1;
@@ -72,7 +73,7 @@ static inline void box_vectors(const Box *box, double rows[3][3]) {
 }
 
 /* The gradient of the fraction along an axis: the reciprocal vector, without a factor of 2 pi. */
-static inline void box_reciprocal(const Box *box, int axis, double gradient[3]) {
+ANYWHERE void box_reciprocal(const Box *box, int axis, double gradient[3]) {
     for (int k = 0; k < 3; k++) {
         double step[3] = {0, 0, 0};
         step[k] = 1;
@@ -82,7 +83,7 @@ static inline void box_reciprocal(const Box *box, int axis, double gradient[3]) 
 }
 
 /* Multiplies one box vector. */
-static inline void box_stretch(Box *box, int axis, double factor) {
+ANYWHERE void box_stretch(Box *box, int axis, double factor) {
     box->edges[axis] *= factor;
     box->tilt[TILT_XY] *= axis == 1 ? factor : 1;
     box->tilt[TILT_XZ] *= axis == 2 ? factor : 1;
@@ -92,40 +93,40 @@ static inline void box_stretch(Box *box, int axis, double factor) {
 }
 
 /* Of one box vector. */
-static inline double box_length(const Box *box, int axis) {
+ANYWHERE double box_length(const Box *box, int axis) {
     double rows[3][3];
     box_vectors(box, rows);
     return hypot(hypot(rows[axis][0], rows[axis][1]), rows[axis][2]);
 }
 
 /* The distance between the two faces that an axis crosses. */
-static inline double box_width(const Box *box, int axis) {
+ANYWHERE double box_width(const Box *box, int axis) {
     double gradient[3];
     box_reciprocal(box, axis, gradient);
     return box->edges[axis] * (gradient[axis] / hypot(hypot(gradient[0], gradient[1]), gradient[2]));
 }
 
-static inline double box_least_width(const Box *box) {
+ANYWHERE double box_least_width(const Box *box) {
     return fmin(box_width(box, 0), fmin(box_width(box, 1), box_width(box, 2)));
 }
 
 /* The area of a flat box. */
-static inline double box_volume(const Box *box) {
+ANYWHERE double box_volume(const Box *box) {
     return box->edges[0] * box->edges[1] * (box->is_flat ? 1 : box->edges[2]);
 }
 
 /* At least as many position units along an axis as a step of this length can span; at most a whole edge. */
-static inline int64_t box_units(const Box *box, int axis, double length) {
+ANYWHERE int64_t box_units(const Box *box, int axis, double length) {
     return (int64_t)fmin(ceil(length / box_width(box, axis) * 0x1p32) + 8, 0x1p32);
 }
 
 /* Within a radius of an atom, if so many atoms fill the box evenly. */
-static inline double mean_neighbours(const Box *box, int64_t atoms, double radius) {
+ANYWHERE double mean_neighbours(const Box *box, int64_t atoms, double radius) {
     double ball = box->is_flat ? PI * radius * radius : 4 * PI / 3 * pow(radius, 3);
     return (double)atoms * fmin(ball / box_volume(box), 1);
 }
 
-static inline Metric metric_of(const Box *box) {
+ANYWHERE Metric metric_of(const Box *box) {
     Metric metric;
     metric.is_tilted = box_is_tilted(box);
     for (int axis = 0; axis < 3; axis++) {
@@ -142,10 +143,14 @@ static inline Metric metric_of(const Box *box) {
     metric.per_fine_tilt[TILT_XY] = ldexp(of_a[1], FRACTION_BITS);
     metric.per_fine_tilt[TILT_XZ] = ldexp(of_a[2], FRACTION_BITS);
     metric.per_fine_tilt[TILT_YZ] = ldexp(of_b[2], FRACTION_BITS);
+    for (int n = 0; n < 3; n++) {
+        metric.per_edge[n] = (float)ldexp(metric.per_fine_unit[n], -FRACTION_BITS);
+        metric.per_tilt[n] = (float)ldexp(metric.per_fine_tilt[n], -FRACTION_BITS);
+    }
     return metric;
 }
 
-/* ---- For kernels ---- */
+/* ---- Distances, as kernels compute them ---- */
 
 /* From position units along the box vectors. Hot loops are compiled for both values of `tilted`, which may be
  * false only if the box is not. */
@@ -191,6 +196,12 @@ INLINE Vec3d to_length(const Metric *box, Vec3d fine) {
 
 INLINE Vec3d to_fine_units(const Metric *box, Vec3d length) {
     return triangular_product(box->per_fine_unit, box->per_fine_tilt, length);
+}
+
+/* Component c of box_reciprocal() for an axis, where c is that axis or a later one. */
+INLINE double reciprocal_entry(const Metric *box, int axis, int c) {
+    return (c == axis ? box->per_fine_unit[axis] : box->per_fine_tilt[axis + c - 1]) /
+           (double)((int64_t)1 << FRACTION_BITS);
 }
 
 /* As separation(), in the full precision of both parts of a position. */

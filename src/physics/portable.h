@@ -12,11 +12,13 @@
 
 #ifdef __CUDACC__
 #define INLINE static __device__ __forceinline__
+#define ANYWHERE static inline __host__ __device__ /* for kernels, and for the CUDA files' host code too */
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 enum { LOADS_AT_ONCE = 8 }; /* that a copying thread asks for before it waits; a CPU looks ahead by itself */
 #else
 #define INLINE static inline __attribute__((always_inline))
+#define ANYWHERE static inline
 #define UNROLL _Pragma("GCC unroll 16")
 #define NO_UNROLL
 enum { LOADS_AT_ONCE = 1 };

@@ -193,7 +193,8 @@ static inline Rank *open_rank(CpuIsa isa, const Sample *sample, Layout layout, i
     Device *device = &rank->device;
     const int *cells = layout.cells;
     device_init(device, cpu_backend(isa), false);
-    atoms_init(&rank->atoms, device, &sample->box, sample->traits, rank_count(layout) == 1, 0);
+    device_set_box(device, &sample->box);
+    atoms_init(&rank->atoms, device, sample->traits, rank_count(layout) == 1, 0);
     atoms_fit(&rank->atoms, sample->recipe.atoms);
     BlockGrid grid;
     blocks_init(&grid, layout.blocks);

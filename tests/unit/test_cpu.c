@@ -271,7 +271,8 @@ static void make_waters(Mover *mover, Sample *sample) {
             const float offset[3] = {k == 1 ? 0.4f : -0.4f, 0.3f, 0.0f};
             for (int axis = 0; axis < 3; axis++)
                 atoms->position[i + k].at[axis] = atoms->reference[i + k].at[axis] =
-                    atoms->position[i].at[axis] + (int32_t)(offset[axis] / atoms->box.unit[axis]);
+                    atoms->position[i].at[axis] +
+                    (int32_t)(offset[axis] / metric_in(&mover->rank->device.state)->unit[axis]);
         }
     }
 }

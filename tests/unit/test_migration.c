@@ -66,7 +66,8 @@ static void open_rank(int number, Limits limits) {
     Rank *rank = &ranks[number];
     Device *device = &rank->device;
     device_init(device, cpu_backend(CPU_PORTABLE), false);
-    atoms_init(&rank->atoms, device, &BOX, KINDS, false, INT32_MAX);
+    device_set_box(device, &BOX);
+    atoms_init(&rank->atoms, device, KINDS, false, INT32_MAX);
     atoms_fit(&rank->atoms, ATOMS);
     AtomArrays *arrays = &rank->atoms.arrays;
     arrays->capacity = number ? limits.capacity : ATOMS;

@@ -59,7 +59,7 @@ INLINE void note_pairs(const Search *search, int first, int end, int pairs) {
 /* From the cluster's bounds to some atoms; never too large. */
 INLINE Floats squared_gaps(const ForceView *view, const Search *search, const Bounds *bounds, Quads atoms) {
     Floats gap2 = all_lanes(0.0f), d[3];
-    separations(&bounds->centre, atoms, &view->atoms.box, search->tilted, gap2, d);
+    separations(&bounds->centre, atoms, box_of(view), search->tilted, gap2, d);
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
         Floats gap = search->tilted ? positive_part(magnitude(d[axis]) - search->extent[axis])
@@ -70,7 +70,7 @@ INLINE Floats squared_gaps(const ForceView *view, const Search *search, const Bo
 }
 
 INLINE void note_room(const ForceView *view, Search *search, const Bounds *bounds) {
-    const Metric *box = &view->atoms.box;
+    const Metric *box = box_of(view);
     Vec extent = slanted_meets_images(box, bounds, view->cells.radius) ? vec(INFINITY, INFINITY, INFINITY)
                                                                        : upright_half(box, bounds->half);
     search->extent[0] = extent.x;
@@ -188,7 +188,7 @@ INLINE uint32_t own_lanes(const Search *search, const Seeker *seeker, int first)
 
 /* Those within the list's radius. */
 INLINE uint32_t near_lanes(const ForceView *view, const Search *search, const Seeker *seeker, int first) {
-    Floats d[3], r2 = separations(&seeker->position, load_words(search->candidates, first), &view->atoms.box,
+    Floats d[3], r2 = separations(&seeker->position, load_words(search->candidates, first), box_of(view),
                                   search->tilted, all_lanes(0.0f), d);
     return lanes_below(r2, all_lanes(view->cells.radius * view->cells.radius));
 }

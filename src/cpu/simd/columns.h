@@ -30,7 +30,7 @@ INLINE void find_columns(const ForceView *view, Zone zone, bool within, int y, i
     for (int n = 0; n < 2; n++) {
         int count = cells->count[n + 1];
         int reach = (int)fmin(
-            ceil(cells->radius * (double)count / (view->atoms.box.width_unit[n + 1] * 0x1p32)), count);
+            ceil(cells->radius * (double)count / (box_of(view)->width_unit[n + 1] * 0x1p32)), count);
         first[n] = own[n] - reach + count;
         span[n] = lesser(2 * reach + 1, count);
     }
@@ -82,13 +82,13 @@ INLINE Floats positive_part(Floats x) {
  */
 INLINE Floats gap_to(const ForceView *view, const Bounds *bounds, int axis, Words middle, float half) {
     Floats gap = magnitude(to_floats(middle - bounds->centre.at[axis])) - (bounds->half[axis] + half);
-    return positive_part(gap) * view->atoms.box.unit[axis];
+    return positive_part(gap) * box_of(view)->unit[axis];
 }
 
 INLINE void cut_chords(const ForceView *view, const Bounds *bounds, const Columns *near) {
     const int *count = view->cells.count;
     float radius2 = view->cells.radius * view->cells.radius, cells = (float)count[0];
-    float x = (float)bounds->centre.at[0] * 0x1p-32f + 1.0f, per_length = 0x1p-32f / view->atoms.box.unit[0];
+    float x = (float)bounds->centre.at[0] * 0x1p-32f + 1.0f, per_length = 0x1p-32f / box_of(view)->unit[0];
     for (int n = 0; n < near->count; n += LANES) {
         Floats half2 = all_lanes(radius2);
         UNROLL
@@ -112,7 +112,7 @@ INLINE void cut_chords(const ForceView *view, const Bounds *bounds, const Column
 INLINE void cut_tilted_chords(const ForceView *view, const Bounds *bounds, const Columns *near) {
     for (int n = 0; n < near->count; n++) {
         Range chord =
-            slanted_chord(&view->atoms.box, &view->cells, bounds, near->middle[0][n], near->middle[1][n]);
+            slanted_chord(box_of(view), &view->cells, bounds, near->middle[0][n], near->middle[1][n]);
         near->low[n] = chord.first;
         near->high[n] = chord.first + chord.count;
     }

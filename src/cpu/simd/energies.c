@@ -171,7 +171,7 @@ static void measure_bundles(Meter *meter, bool has_lj, const Pairs *pairs, int c
 }
 
 static void measure_twins(Meter *meter, const ForceView *view, const TwinRows *rows) {
-    const Metric *box = &view->atoms.box;
+    const Metric *box = box_of(view);
     for (size_t place = 0; place < rows->count;) {
         TwinRow row = next_row(rows, &place);
         for (int first = 0; first < row.bundles; first += STAGED) {
@@ -202,7 +202,7 @@ void PER_ISA(measure_list)(const PairList *list, const ForceView *view) {
             Pairs pairs[STAGED];
             int count = 0;
             for (; count < STAGED && next < bundles->count; next++)
-                pairs[count++] = load_pairs(view->atoms.position, &view->atoms.box, model, bundles, next);
+                pairs[count++] = load_pairs(view->atoms.position, box_of(view), model, bundles, next);
             measure_bundles(&meter, true, pairs, count);
         }
         measure_twins(&meter, view, &list->twins[zone]);

@@ -92,7 +92,7 @@ static void add_strong_pairs(const Work *work, const ForceView *view, const uint
 }
 
 void PER_ISA(add_partial_forces)(const PairList *list, const ForceView *view, ListPart part) {
-    Work work = {*list, view->atoms.box, view->field.pairs, {0}, view->atoms.position, weak_force2(list)};
+    Work work = {*list, *box_of(view), view->field.pairs, {0}, view->atoms.position, weak_force2(list)};
     const Bundles *all = &list->bundles[part.zone];
     for (size_t first = part.first; first < part.end; first += BLOCK) {
         uint16_t weak[BLOCK];

@@ -117,7 +117,7 @@ INLINE void search_pass_in(const ForceView *shared, const Search *parts, PairLis
 }
 
 static void search_pass(const ForceView *view, const Search *search, PairList *list, Pass pass) {
-    if (view->atoms.box.is_tilted)
+    if (view->is_tilted)
         search_pass_in(view, search, list, pass, true);
     else
         search_pass_in(view, search, list, pass, false);

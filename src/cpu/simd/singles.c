@@ -14,7 +14,7 @@ INLINE void add_opposite_forces(const ForceView *view, int i, int j, FixedForce 
 }
 
 void PER_ISA(add_strong_pair)(const ForceView *view, int i, int j, float force_over_r) {
-    Vec d = separation(&view->atoms.box, view->atoms.position[i], view->atoms.position[j]);
+    Vec d = separation(box_of(view), view->atoms.position[i], view->atoms.position[j]);
 #if !LANES_FUSE /* the vector loop then rounds the product before it rounds to quanta */
     if (fits_fixed(vec_scale(force_over_r * FIXED_PER_UNIT, d))) {
         d = vec_scale(force_over_r, d);

@@ -53,7 +53,7 @@ typedef struct {
 /* As in load_pairs(), but the padding is beyond any cutoff. */
 INLINE Pairs stage_pairs(const TableView *tables, TablePass pass, const Bundles *bundles, size_t n) {
     const PairModel far = {.cutoff2 = 2 * tables->view.cells.radius * tables->view.cells.radius};
-    return load_pairs(positions_for(tables, pass), &tables->view.atoms.box, &far, bundles, n);
+    return load_pairs(positions_for(tables, pass), box_of(&tables->view), &far, bundles, n);
 }
 
 INLINE TableTerms terms_of(const TableView *tables, bool mixture, const Pairs *pairs) {

@@ -103,7 +103,7 @@ INLINE void add_row(const Work *work, const ForceView *view, bool tilted, TwinRo
 }
 
 void PER_ISA(add_twin_forces)(const PairList *list, const ForceView *view, ListPart part) {
-    const Work work = {*list, view->atoms.box, view->field.pairs, view->atoms.position, weak_force2(list)};
+    const Work work = {*list, *box_of(view), view->field.pairs, view->atoms.position, weak_force2(list)};
     for (size_t place = part.first; place < part.end;) {
         TwinRow row = next_row(&list->twins[part.zone], &place);
         if (work.box.is_tilted && row.twins == 2)

@@ -21,8 +21,8 @@ INLINE uint32_t match_twins(const ForceView *view, const Search *search, Cluster
         uint32_t near = 0;
         for (int n = 0; n < CLUSTER; n += LANES) {
             Floats d[3], lanes = separations(&view->atoms.reference[i],
-                                             load_words(search->references, cluster->first + n),
-                                             &view->atoms.box, search->tilted, all_lanes(0.0f), d);
+                                             load_words(search->references, cluster->first + n), box_of(view),
+                                             search->tilted, all_lanes(0.0f), d);
             Words differs = *(const LooseWords *)(search->outside + cluster->first + n) ^ search->outside[i];
             *(LooseFloats *)(r2 + n) = lanes;
             near |= (lanes_below(lanes, all_lanes(least)) & lanes_at_most(differs, (Words){0})) << n;

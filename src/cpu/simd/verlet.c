@@ -145,9 +145,10 @@ INLINE Vec3d displacement_of(const VerletArguments *verlet, const Members *atoms
 /* False, with nothing stored, if an atom is too fast. */
 INLINE bool displace_together(const VerletArguments *verlet, int count, Members *atoms, Shape shape) {
     const AtomArrays *arrays = &verlet->atoms;
+    const Metric box = *metric_in(&verlet->state);
     int32_t all_short = 1, moved2 = 0;
     for (int n = 0; n < count; n++) {
-        Vec3d fine = to_fine_units(&arrays->box, displacement_of(verlet, atoms, n, shape));
+        Vec3d fine = to_fine_units(&box, displacement_of(verlet, atoms, n, shape));
         Position high = position_in_rows(&atoms->high, n), low = position_in_rows(&atoms->low, n);
         all_short &= is_short_move(fine);
         move_position(&high, &low, fine);
@@ -157,9 +158,8 @@ INLINE bool displace_together(const VerletArguments *verlet, int count, Members 
     if (!all_short)
         return false;
     for (int n = 0; n < count; n++)
-        moved2 =
-            greater(moved2, bits_of_float(distance2_moved(&arrays->box, position_in_rows(&atoms->high, n),
-                                                          position_in_rows(&atoms->reference, n))));
+        moved2 = greater(moved2, bits_of_float(distance2_moved(&box, position_in_rows(&atoms->high, n),
+                                                               position_in_rows(&atoms->reference, n))));
     join_records(arrays->position, atoms->selection, &atoms->high);
     join_records(arrays->position_low, atoms->selection, &atoms->low);
     note_distance2(&verlet->state, float_of_bits(moved2), verlet->stale2);
@@ -235,6 +235,7 @@ INLINE void load_waters(const VerletArguments *verlet, const Group *groups, bool
                         Bodies *bodies) {
     const Members *leaders = &bodies->members[0];
     for (int k = 0; k < 3; k++) {
+        const Metric box = *metric_in(&verlet->state);
         Members *atoms = &bodies->members[k];
         for (int n = 0; n < bodies->count; n++) {
             atoms->indices[n] = groups[n].atom[k];
@@ -243,7 +244,7 @@ INLINE void load_waters(const VerletArguments *verlet, const Group *groups, bool
         load_members(&verlet->atoms, (Selection){bodies->count, 0, atoms->indices}, clears_forces, atoms);
         for (int n = 0; n < bodies->count; n++)
             put_vec3d(&atoms->position, n,
-                      fine_separation(&verlet->atoms.box, position_in_rows(&atoms->high, n),
+                      fine_separation(&box, position_in_rows(&atoms->high, n),
                                       position_in_rows(&atoms->low, n), position_in_rows(&leaders->high, n),
                                       position_in_rows(&leaders->low, n)));
         atoms->start = atoms->position;

@@ -11,7 +11,7 @@ INLINE Vec between(const ForceView *view, int from, int to) {
     const Position *position = view->atoms.position;
     if (nears_half_box(position[to], position[from]))
         report_atoms(view, FAULT_HALF_BOX, from, to);
-    return separation(&view->atoms.box, position[to], position[from]);
+    return separation(box_of(view), position[to], position[from]);
 }
 
 /* Adds -slope * gradient to atom i, and the opposite to `reaction`. */

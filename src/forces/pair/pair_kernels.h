@@ -28,12 +28,12 @@ INLINE FixedForce listed_pair_force(const ForceView *view, int i, Position posit
     const FieldTables *field = &view->field;
     const Parameters *row = &field->parameters[pair.row];
     Position other = view->atoms.position[pair.partner];
-    Vec d = separation(&view->atoms.box, position, other);
+    Vec d = separation(box_of(view), position, other);
     ListedResult result = listed_evaluate(&field->pairs, row, position.tag, other.tag, vec_dot(d, d));
     if (nears_half_box(position, other)) {
         if (row->style >= STYLE_BOND_HARMONIC) /* pairs just take the nearest image */
             report_atoms(view, FAULT_HALF_BOX, i, pair.partner);
-        d = mean_separation(&view->atoms.box, position, other);
+        d = mean_separation(box_of(view), position, other);
     }
     Vec force = vec_scale(result.force_over_r * field->fixed_per_force, d);
     if (result.broken || !fits_fixed(force))
@@ -68,7 +68,7 @@ INLINE void pair_sums_add(PairSums *sums, PairEnergy energy) {
 
 INLINE void measure_pair(const ForceView *view, Position a, Position b, PairSums *sums) {
     const PairModel *model = &view->field.pairs;
-    Vec d = separation(&view->atoms.box, a, b);
+    Vec d = separation(box_of(view), a, b);
     float r2 = vec_dot(d, d);
     if (!(r2 < model->cutoff2))
         return;
@@ -97,11 +97,11 @@ INLINE void measure_listed_pairs(const ForceView *view, int i) {
         if (pair.partner < i)
             continue;
         Position other = view->atoms.position[pair.partner];
-        Vec d = separation(&view->atoms.box, position, other);
+        Vec d = separation(box_of(view), position, other);
         const Parameters *row = &view->field.parameters[pair.row];
         ListedResult result =
             listed_evaluate(&view->field.pairs, row, position.tag, other.tag, vec_dot(d, d));
-        d = mean_separation(&view->atoms.box, position, other);
+        d = mean_separation(box_of(view), position, other);
         virial_add(&sums.virial, d, vec_scale(result.force_over_r, d));
         if (view->virial_only)
             continue;

@@ -38,29 +38,19 @@ void pme_init(Pme *pme, const Coulomb *coulomb, const ForceField *field, const D
     pme->waves = (WaveArguments){.first_y = grid->slices.first,
                                  .slices = grid->slices.count,
                                  .alpha = coulomb->alpha,
-                                 .energy_scale = pme->per_count,
+                                 .per_count = pme->per_count,
                                  .moduli = upload_moduli(device, points, coulomb->order),
                                  .waves = grid->waves,
                                  .influence = device_allocate(device, grid->wave_count, sizeof(float))};
-    for (int axis = 0; axis < 3; axis++)
+    for (int axis = 0; axis < 3; axis++) {
         pme->view.points[axis] = pme->waves.points[axis] = points[axis];
-    pme_set_box(pme, field, &domain->box);
+        pme->view.gather_scale[axis] =
+            (float)(field->charge_per_tag * points[axis] * field->tables.fixed_per_force);
+    }
+    pme_follow_box(pme);
 }
 
-void pme_set_box(Pme *pme, const ForceField *field, const Box *box) {
-    const int *points = pme->view.points;
-    pme->view.atoms.box = metric_of(box);
-    pme->waves.scale = pme->per_count / (PI * box_volume(box));
-    for (int axis = 0; axis < 3; axis++) {
-        double per_length = points[axis] / box->edges[axis];
-        pme->view.gather_scale[axis] =
-            (float)(field->charge_per_tag * per_length * field->tables.fixed_per_force);
-        box_reciprocal(box, axis, pme->waves.reciprocal[axis]);
-        for (int c = axis + 1; c < 3; c++) /* these come in the order of TILT_XY, TILT_XZ and TILT_YZ */
-            pme->view.gather_tilt[axis + c - 1] =
-                (float)(field->charge_per_tag * points[axis] * pme->waves.reciprocal[axis][c] *
-                        field->tables.fixed_per_force);
-    }
+void pme_follow_box(Pme *pme) {
     LAUNCH(pme->device, fill_influence, &pme->waves, pme->grid.wave_count);
 }
 
@@ -76,9 +66,8 @@ void pme_add_headroom(Pme *pme, int bits) {
     pme->headroom += bits;
     pme->view.spread_scale /= (float)coarser;
     pme->per_count *= coarser;
-    pme->waves.scale *= coarser;
-    pme->waves.energy_scale *= coarser;
-    LAUNCH(pme->device, fill_influence, &pme->waves, pme->grid.wave_count);
+    pme->waves.per_count = pme->per_count;
+    pme_follow_box(pme);
 }
 
 /* An atom strays from its block by its group's radius and its drift, and its spline reaches on from there. */

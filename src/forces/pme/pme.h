@@ -23,8 +23,8 @@ void pme_init(Pme *pme, const Coulomb *coulomb, const ForceField *field, const D
               const Reduction *reduction);
 void pme_destroy(Pme *pme);
 
-/* Local. Makes the influence function anew. */
-void pme_set_box(Pme *pme, const ForceField *field, const Box *box);
+/* Local. Queues a new influence function, for the box that the device has by then. */
+void pme_follow_box(Pme *pme);
 
 /* Gives up precision for more headroom. */
 void pme_add_headroom(Pme *pme, int bits);

@@ -23,8 +23,8 @@ typedef struct {
     void *scratch;         /* the back end's */
     int type, type_mask;   /* spread 1 for each atom of this type, or as the enum above says */
     float spread_scale;    /* grid counts per unit of species tag, or per atom */
-    float gather_scale[3]; /* fixed force per unit of species tag and of the potential's slope per spacing */
-    float gather_tilt[3];  /* likewise, across axes: y from a, z from a, and z from b */
+    float gather_scale[3]; /* turns a species tag and the slope per spacing into the energy's per box vector,
+                              in quanta */
 } PmeView;
 
 /* What each back end writes for itself. Spreading and gathering only queue work, and do nothing in an idle
@@ -59,10 +59,11 @@ INLINE void heed_transform(const State *state) {
 /* `slope` is that of the interpolated potential, per grid spacing along each axis. */
 INLINE void add_pme_force(const PmeView *pme, int i, int32_t species, Vec slope) {
     float charge = -(float)species;
-    const float *scale = pme->gather_scale, *tilt = pme->gather_tilt;
-    Vec force = vec(charge * scale[0] * slope.x, charge * scale[1] * slope.y, charge * scale[2] * slope.z);
-    force.y += charge * tilt[TILT_XY] * slope.x;
-    force.z += charge * (tilt[TILT_XZ] * slope.x + tilt[TILT_YZ] * slope.y);
+    const Metric *box = metric_in(&pme->state);
+    const float *scale = pme->gather_scale, *tilt = box->per_tilt;
+    Vec along = vec(charge * scale[0] * slope.x, charge * scale[1] * slope.y, charge * scale[2] * slope.z);
+    Vec force = vec(along.x * box->per_edge[0], along.y * box->per_edge[1] + along.x * tilt[TILT_XY],
+                    along.z * box->per_edge[2] + (along.x * tilt[TILT_XZ] + along.y * tilt[TILT_YZ]));
     add_force(&pme->atoms, i, round_fixed(force));
 }
 
@@ -71,10 +72,9 @@ typedef struct {
     State state;
     int points[3];
     int first_y, slices;
-    double reciprocal[3][3], alpha; /* rows from box_reciprocal() */
-    double scale;                   /* of the influence function */
-    double energy_scale;            /* from influence times squared amplitude to energy */
-    const double *moduli;           /* of the spline's transform: along x, then y, then z */
+    double alpha;
+    double per_count;     /* q sqrt(k) in one count of the grid */
+    const double *moduli; /* of the spline's transform: along x, then y, then z */
     Complex *waves;
     float *influence;
     int field; /* for shape_field: -1 for the potential, else the axis of the electric field */
@@ -106,6 +106,7 @@ INLINE Wave wave_at(const WaveArguments *grid, int n) {
     Wave wave = {
         {n % half, grid->first_y + row % grid->slices, row / grid->slices}, {0, 0, 0}, 0, {0, 0, 0}, 1};
     const double *moduli = grid->moduli;
+    const Metric *box = metric_in(&grid->state);
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
         int k = wave.index[axis];
@@ -115,8 +116,9 @@ INLINE Wave wave_at(const WaveArguments *grid, int n) {
                                            : k;
         UNROLL
         for (int c = axis; c < 3; c++) { /* so m[axis] is now whole */
-            wave.m[c] += turns * grid->reciprocal[axis][c];
-            wave.resolved[c] += is_nyquist ? 0 : turns * grid->reciprocal[axis][c];
+            double part = turns * reciprocal_entry(box, axis, c);
+            wave.m[c] += part;
+            wave.resolved[c] += is_nyquist ? 0 : part;
         }
         wave.m2 += wave.m[axis] * wave.m[axis];
         wave.modulus *= moduli[k];
@@ -135,7 +137,7 @@ INLINE double damping(const WaveArguments *grid, const Wave *wave) {
 INLINE void fill_influence(const WaveArguments *grid, int n) {
     Wave wave = wave_at(grid, n);
     double influence = wave.m2 > 0 ? exp(-damping(grid, &wave)) / (wave.m2 * wave.modulus * wave.modulus) : 0;
-    grid->influence[n] = (float)(grid->scale * influence);
+    grid->influence[n] = (float)(grid->per_count / (PI * box_volume(&grid->state.control->box)) * influence);
 }
 
 INLINE void measure_waves(const WaveArguments *grid, int n) {
@@ -143,7 +145,7 @@ INLINE void measure_waves(const WaveArguments *grid, int n) {
     Complex value = grid->waves[n];
     double power = (double)value.real * value.real + (double)value.imaginary * value.imaginary;
     bool has_twin = wave.index[0] > 0 && 2 * wave.index[0] < grid->points[0];
-    double energy = (has_twin ? 1.0 : 0.5) * grid->energy_scale * grid->influence[n] * power;
+    double energy = (has_twin ? 1.0 : 0.5) * grid->per_count * grid->influence[n] * power;
     accumulate(&grid->state, SUM_COULOMB, energy);
     if (!(energy > 0))
         return;

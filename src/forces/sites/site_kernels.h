@@ -41,7 +41,7 @@ INLINE Site load_site(const SiteArguments *sites, int i) {
     Position first = atoms->position[site.parent[0]], first_low = atoms->position_low[site.parent[0]];
     UNROLL
     for (int k = 0; k < SITE_ARMS; k++)
-        site.arm[k] = fine_separation(&atoms->box, atoms->position[site.parent[k + 1]],
+        site.arm[k] = fine_separation(metric_in(&sites->state), atoms->position[site.parent[k + 1]],
                                       atoms->position_low[site.parent[k + 1]], first, first_low);
     site.frame = site_frame(site.rule, site.arm);
     return site;
@@ -55,14 +55,15 @@ INLINE void place_site(const SiteArguments *sites, int i) {
     const AtomArrays *atoms = &sites->atoms;
     Site site = load_site(sites, i);
     Position high = atoms->position[site.parent[0]], low = atoms->position_low[site.parent[0]];
-    Vec3d fine = to_fine_units(&atoms->box, site.frame.site);
+    Vec3d fine = to_fine_units(metric_in(&sites->state), site.frame.site);
     if (is_short_move(fine))
         move_position(&high, &low, fine);
     high.tag = species_of(atoms, i);
     low.tag = kind_of(atoms, i);
     atoms->position[i] = high;
     atoms->position_low[i] = low;
-    note_distance2(&sites->state, distance2_moved(&atoms->box, high, atoms->reference[i]), sites->stale2);
+    note_distance2(&sites->state, distance2_moved(metric_in(&sites->state), high, atoms->reference[i]),
+                   sites->stale2);
 }
 
 /* The parents' shares add up to the site's force exactly, and it is left with none. */
@@ -76,7 +77,7 @@ INLINE void spread_site(const SiteArguments *sites, int i) {
     Vec3d force = vec3d((double)left.x, (double)left.y, (double)left.z), share[SITE_ARMS];
     sites->spread_force[i] = vec((float)force.x, (float)force.y, (float)force.z);
     site_shares(site.rule, &site.frame, force, share);
-    bool sound = is_short_move(to_fine_units(&atoms->box, site.frame.site));
+    bool sound = is_short_move(to_fine_units(metric_in(&sites->state), site.frame.site));
     UNROLL
     for (int k = 0; k < SITE_ARMS; k++) {
         Vec quanta = vec((float)share[k].x, (float)share[k].y, (float)share[k].z);

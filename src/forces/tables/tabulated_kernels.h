@@ -56,7 +56,7 @@ INLINE void embed_atoms(const TableView *tables, int i) {
 INLINE void measure_tabulated_pair(const TableView *tables, Position a, Position b, float factor,
                                    PairSums *sums) {
     const PairModel *model = &tables->view.field.pairs;
-    Vec d = separation(&tables->view.atoms.box, a, b);
+    Vec d = separation(box_of(&tables->view), a, b);
     float r2 = vec_dot(d, d), unit = factor * model->force_unit;
     float cutoff2 = tables->pass == PASS_TABLE ? tables->layer.entries[type_pair(model, a.tag, b.tag)].cutoff2
                                                : tables->eam.cutoff2;
@@ -98,7 +98,7 @@ INLINE void scaled_table_forces(const TableView *tables, int i) {
         if (factor == 0.0f)
             continue;
         Position b = view->atoms.position[pair.partner];
-        Vec d = separation(&view->atoms.box, a, b);
+        Vec d = separation(box_of(view), a, b);
         float force_over_r =
             factor * tabulated_pair(tables, PASS_TABLE, true, a.tag, b.tag, vec_dot(d, d)).force_over_r;
         if (is_in_table(view, i, pair.partner, force_over_r))

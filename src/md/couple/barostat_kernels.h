@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     State state;
-    AtomArrays atoms; /* with the box as it was */
+    AtomArrays atoms;
     ListArrays lists;
     const Kind *kinds;
     double force_per_fixed;
@@ -46,8 +46,9 @@ INLINE Centred centre_body(const StrainArguments *strain, int n) {
         int i = body.group.atom[k], leader = body.group.atom[0];
         double mass = 1 / (double)atoms->motion[i].inverse_mass;
         if (k > 0)
-            body.arm[k] = fine_separation(&atoms->box, atoms->position[i], atoms->position_low[i],
-                                          atoms->position[leader], atoms->position_low[leader]);
+            body.arm[k] =
+                fine_separation(metric_in(&strain->state), atoms->position[i], atoms->position_low[i],
+                                atoms->position[leader], atoms->position_low[leader]);
         body.mass += mass;
         moment = vec3d_step(moment, mass, body.arm[k]);
         body.velocity = vec3d_step(body.velocity, mass, velocity_of(atoms->motion[i]));
@@ -96,9 +97,9 @@ INLINE void strain_bodies(const StrainArguments *strain, int n) {
                           strain->axes.across[axis]);
     FOR_ATOMS(k, &body) {
         int i = body.group.atom[k];
-        move_position(
-            &atoms->position[i], &atoms->position_low[i],
-            vec3d_sub(to_fine_units(&strain->new_box, body.arm[k]), to_fine_units(&atoms->box, body.arm[k])));
+        move_position(&atoms->position[i], &atoms->position_low[i],
+                      vec3d_sub(to_fine_units(&strain->new_box, body.arm[k]),
+                                to_fine_units(metric_in(&strain->state), body.arm[k])));
         if (strain->has_motion)
             set_velocity(&atoms->motion[i], vec3d_step(velocity_of(atoms->motion[i]), 1, gain));
     }

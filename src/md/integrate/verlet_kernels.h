@@ -44,8 +44,9 @@ INLINE Bodies load_body(const VerletArguments *verlet, Group group, Shape shape)
         state->motion[n] = atoms->motion[i];
         state->body.inverse_mass[n] = n < state->atoms ? state->motion[n].inverse_mass : 0;
         if (n > 0)
-            one.start[n] = state->position[n] = fine_separation(
-                &atoms->box, atoms->position[i], atoms->position_low[i], one.leader.high, one.leader.low);
+            one.start[n] = state->position[n] =
+                fine_separation(metric_in(&verlet->state), atoms->position[i], atoms->position_low[i],
+                                one.leader.high, one.leader.low);
     }
     return one;
 }

@@ -21,8 +21,9 @@ static double distance_between(const Domain *domain, int a, int b) {
     free(positions);
     free(references);
     comm_sum(domain->comm, difference, 3);
-    Vec d = separation(&atoms->box, (Position){{difference[0], difference[1], difference[2]}, 0},
-                       (Position){{0}, 0});
+    const Metric box = metric_of(&domain->box);
+    Vec d =
+        separation(&box, (Position){{difference[0], difference[1], difference[2]}, 0}, (Position){{0}, 0});
     return sqrt((double)vec_dot(d, d));
 }
 
