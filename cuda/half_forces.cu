@@ -187,7 +187,7 @@ __global__ void __launch_bounds__(BLOCK)
     measure_half_kernel(const __grid_constant__ ForceView view, const __grid_constant__ HalfList list) {
     int cluster = int(thread_number() / WARP);
     Range halo = clusters_of(view, ZONE_HALO);
-    if (cluster >= halo.first + halo.count)
+    if (is_idle(&view.state) || cluster >= halo.first + halo.count)
         return;
     PairSums sums = {};
     for (int n = int(threadIdx.x % WARP), length = list.heads[cluster].length; n < length; n += WARP) {
@@ -213,19 +213,16 @@ void add_half_forces(void *self, const ForceView *view, Zone zone) {
     run(kernel, threads_for(tiles), *view, memory->list, zone);
     if (zone == ZONE_HALO)
         add_listed_forces(view);
-}
-
-void measure_half_list(void *self, const ForceView *view) {
-    const auto *memory = static_cast<const HalfListMemory *>(self);
-    run(measure_half_kernel, threads_for(memory->tiles), *view, memory->list);
+    if (zone == ZONE_HALO && view->state.measures)
+        run(measure_half_kernel, threads_for(memory->tiles), *view, memory->list);
 }
 
 } // namespace
 
 const PairKernels *half_list_kernels() {
     static const PairKernels kernels = {
-        create_half_list, destroy_half_list, plan_half_list, build_half_list, add_half_forces,
-        nullptr,          measure_half_list, nullptr,        nullptr}; /* tables take the full list */
+        create_half_list, destroy_half_list, plan_half_list, build_half_list,
+        add_half_forces,  nullptr,           nullptr}; /* tables take the full list */
     return &kernels;
 }
 

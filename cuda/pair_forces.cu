@@ -163,7 +163,7 @@ __global__ void __launch_bounds__(BLOCK)
     measure_pairs_kernel(const __grid_constant__ ForceView view, PairList list) {
     unsigned thread = thread_number();
     int number = int(thread >> list.lane_bits);
-    if (number >= atom_count(&view.state))
+    if (is_idle(&view.state) || number >= atom_count(&view.state))
         return;
     Row row = list.rows[number];
     Position position = view.atoms.position[number];
@@ -185,11 +185,8 @@ void add_pair_forces(void *self, const ForceView *view, Zone zone) {
         run_early(kernel, threads_for(view, list), *view, list, zone);
     if (zone == ZONE_HALO && view->lists.listed_lanes > 1)
         add_listed_forces(view);
-}
-
-void measure_pairs(void *self, const ForceView *view) {
-    const PairList &list = static_cast<const PairMemory *>(self)->list;
-    run(measure_pairs_kernel, threads_for(view, list), *view, list);
+    if (zone == ZONE_HALO && view->state.measures && model.cutoff2 > 0)
+        run(measure_pairs_kernel, threads_for(view, list), *view, list);
 }
 
 } // namespace
@@ -200,9 +197,8 @@ void add_listed_forces(const ForceView *view) {
 }
 
 const PairKernels *full_list_kernels() {
-    static const PairKernels kernels = {create_pairs,  destroy_pairs,   plan_pairs,
-                                        build_pairs,   add_pair_forces, nullptr,
-                                        measure_pairs, add_tabulated,   measure_tabulated};
+    static const PairKernels kernels = {create_pairs,    destroy_pairs, plan_pairs,   build_pairs,
+                                        add_pair_forces, nullptr,       add_tabulated};
     return &kernels;
 }
 

@@ -88,9 +88,8 @@ void destroy_pairs(void *self);
 void plan_pairs(void *self, const ForceView *view, double neighbours);
 void build_pairs(void *self, const ForceView *view);
 
-/* tabulated.cu: the last two. */
+/* tabulated.cu: the last. */
 void add_tabulated(void *self, const TableView *tables, Zone zone);
-void measure_tabulated(void *self, const TableView *tables);
 
 } // namespace gpu
 

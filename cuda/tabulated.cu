@@ -168,11 +168,8 @@ void add_tabulated(void *self, const TableView *tables, Zone zone) {
     const PairList &list = static_cast<const PairMemory *>(self)->list;
     run(tables->view.is_tilted ? kernel_for_view<true>(tables) : kernel_for_view<false>(tables),
         threads_for(&tables->view, list), *tables, list, zone);
-}
-
-void measure_tabulated(void *self, const TableView *tables) {
-    const PairList &list = static_cast<const PairMemory *>(self)->list;
-    run(measure_kernel, threads_for(&tables->view, list), *tables, list);
+    if (measures_after(tables, zone))
+        run(measure_kernel, threads_for(&tables->view, list), *tables, list);
 }
 
 } // namespace gpu

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "comm/comm.h"
+#include "forces/tables/table_module.h"
 
 enum { MAX_ROWS = 1 << 16, SECONDS_PER_DAY = 86400 };
 
@@ -39,7 +40,7 @@ void outcome_destroy(Outcome *outcome) {
 static void warn_of_overrun(Outcome *outcome, const Simulation *simulation) {
     if (outcome->has_overrun || !element_count(&outcome->model->potentials))
         return;
-    int64_t ranks = eam_has_overrun(simulation->forces.tabulated);
+    int64_t ranks = eam_has_overrun(forces_find(&simulation->forces, &table_module));
     comm_sum(simulation->comm, &ranks, 1);
     outcome->has_overrun = ranks > 0;
     if (outcome->has_overrun)

@@ -7,7 +7,7 @@
 #ifndef SLABMD_COMM_MESSAGE_KERNELS_H
 #define SLABMD_COMM_MESSAGE_KERNELS_H
 
-#include "device/state.h"
+#include "device/kernels.h"
 
 enum { MESSAGE_HEADER_BYTES = 128, MESSAGE_CHUNK = 32 };
 
@@ -148,5 +148,12 @@ INLINE void reduce_values(const ReduceArguments *reduce, int n) {
             atomic_max(&reduce->values[n], (int64_t)value);
     }
 }
+
+#define MESSAGE_KERNELS(X)                                 \
+    X(post_messages, SignalArguments, is_idle_everywhere)  \
+    X(await_messages, SignalArguments, is_idle_everywhere) \
+    X(swap_signals, SwapArguments, is_idle_everywhere)     \
+    X(reduce_values, ReduceArguments, is_idle_everywhere)
+MESSAGE_KERNELS(DECLARE_KERNEL)
 
 #endif

@@ -10,9 +10,9 @@
 #define NAME_FOR(name, isa) JOIN_NAMES(name, isa)
 #define PER_ISA(name) NAME_FOR(name, ISA)
 
-#define DECLARE_ISA(isa)                                                                  \
-    void cpu_launch_##isa(Kernel kernel, const void *arguments, size_t bytes, int count); \
-    extern const struct PairKernels cpu_pairs_##isa;                                      \
+#define DECLARE_ISA(isa)                                                               \
+    void cpu_launch_##isa(int kernel, const void *arguments, size_t bytes, int count); \
+    extern const struct PairKernels cpu_pairs_##isa;                                   \
     extern const struct PmeKernels cpu_pme_##isa;
 DECLARE_ISA(portable)
 DECLARE_ISA(avx2)

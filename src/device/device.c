@@ -136,7 +136,7 @@ void device_join(Device *device, Queue queue) {
 void device_launch(Device *device, Kernel kernel, void *arguments, size_t bytes, int count) {
     *(State *)arguments = device->state;
     if (count > 0)
-        device->backend->launch(kernel, arguments, bytes, count);
+        device->backend->launch(kernel->number, arguments, bytes, count);
 }
 
 void device_fill_words(Device *device, void *words, int32_t value, size_t count) {

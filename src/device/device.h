@@ -65,10 +65,10 @@ void device_join(Device *device, Queue queue); /* leaves the main queue in use *
 /* `arguments` begin with a State, which is filled in here. */
 void device_launch(Device *device, Kernel kernel, void *arguments, size_t bytes, int count);
 
-/* Runs a kernel of device/kernels.h for each index below `count`. The call that is never made checks the
- * type of the arguments. */
+/* Runs a shared kernel (device/kernels.h) for each index below `count`. The call that is never made checks
+ * the type of the arguments. */
 #define LAUNCH(device, name, arguments, count) \
-    (false ? name(arguments, 0) : device_launch(device, KERNEL_##name, arguments, sizeof *(arguments), count))
+    (false ? name(arguments, 0) : device_launch(device, KERNEL(name), arguments, sizeof *(arguments), count))
 
 void device_fill_words(Device *device, void *words, int32_t value,
                        size_t count); /* unless the step is idle */

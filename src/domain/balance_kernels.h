@@ -21,4 +21,7 @@ INLINE void count_along_axis(const HistogramArguments *histogram, int i) {
     atomic_add(&histogram->counts[part_of_edge(at, histogram->bins)], work);
 }
 
+#define BALANCE_KERNELS(X) X(count_along_axis, HistogramArguments, is_idle)
+BALANCE_KERNELS(DECLARE_KERNEL)
+
 #endif

@@ -27,4 +27,9 @@ INLINE void pack_by_id(const CollectArguments *collect, int i) {
     collect->packed[fetch_add(&collect->next[packed.atom.id / IDS_PER_BATCH], 1)] = packed;
 }
 
+#define COLLECT_KERNELS(X)                    \
+    X(count_by_id, CollectArguments, is_idle) \
+    X(pack_by_id, CollectArguments, is_idle)
+COLLECT_KERNELS(DECLARE_KERNEL)
+
 #endif

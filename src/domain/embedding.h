@@ -7,7 +7,7 @@
 typedef struct {
     int64_t *density;   /* in fixed point, and zero at the start of a step */
     Position *position; /* a copy, with the slope tag of physics/tabulated.h */
-    float *energy;      /* of home atoms */
+
 } EmbeddingArrays;
 
 #endif

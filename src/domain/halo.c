@@ -10,12 +10,12 @@ static const struct {
     bool returns; /* to the owner, who adds it up */
     Kernel pack, unpack;
 } payloads[HALO_PAYLOADS] = {
-    [HALO_POSITIONS] = {"halo coordinates", sizeof(Coordinates), false, KERNEL_pack_positions,
-                        KERNEL_unpack_positions},
-    [HALO_FORCES] = {"halo forces", sizeof(FixedForce), true, KERNEL_pack_forces, KERNEL_unpack_forces},
-    [HALO_DENSITIES] = {"halo densities", sizeof(int64_t), true, KERNEL_pack_densities,
-                        KERNEL_unpack_densities},
-    [HALO_SLOPES] = {"halo slopes", sizeof(int32_t), false, KERNEL_pack_slopes, KERNEL_unpack_slopes},
+    [HALO_POSITIONS] = {"halo coordinates", sizeof(Coordinates), false, KERNEL(pack_positions),
+                        KERNEL(unpack_positions)},
+    [HALO_FORCES] = {"halo forces", sizeof(FixedForce), true, KERNEL(pack_forces), KERNEL(unpack_forces)},
+    [HALO_DENSITIES] = {"halo densities", sizeof(int64_t), true, KERNEL(pack_densities),
+                        KERNEL(unpack_densities)},
+    [HALO_SLOPES] = {"halo slopes", sizeof(int32_t), false, KERNEL(pack_slopes), KERNEL(unpack_slopes)},
 };
 
 void halo_init(Halo *halo, Atoms *atoms, Cells *cells, const Transport *transport) {

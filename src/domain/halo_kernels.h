@@ -165,4 +165,18 @@ INLINE void unpack_slopes(const PayloadArguments *halo, int thread) {
     halo->embedding.position[halo->indices[thread]] = position;
 }
 
+#define HALO_KERNELS(X)                            \
+    X(select_exports, SelectArguments, is_idle)    \
+    X(bin_imports, SelectArguments, is_idle)       \
+    X(place_imports, SelectArguments, is_idle)     \
+    X(pack_positions, PayloadArguments, is_idle)   \
+    X(unpack_positions, PayloadArguments, is_idle) \
+    X(pack_forces, PayloadArguments, is_idle)      \
+    X(unpack_forces, PayloadArguments, is_idle)    \
+    X(pack_densities, PayloadArguments, is_idle)   \
+    X(unpack_densities, PayloadArguments, is_idle) \
+    X(pack_slopes, PayloadArguments, is_idle)      \
+    X(unpack_slopes, PayloadArguments, is_idle)
+HALO_KERNELS(DECLARE_KERNEL)
+
 #endif

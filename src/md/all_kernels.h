@@ -1,4 +1,4 @@
-/* The definitions of the kernels of device/kernels.h, for a back end to wrap. */
+/* All tables of shared kernels (device/kernels.h), for a back end to wrap. */
 #ifndef SLABMD_MD_ALL_KERNELS_H
 #define SLABMD_MD_ALL_KERNELS_H
 
@@ -8,14 +8,8 @@
 #include "domain/collect_kernels.h"
 #include "domain/halo_kernels.h"
 #include "domain/migrate_kernels.h"
-#include "forces/bonded/term_kernels.h"
-#include "forces/external/restraint_kernels.h"
 #include "forces/list_kernels.h"
-#include "forces/pair/pair_kernels.h"
-#include "forces/pme/grid_kernels.h"
-#include "forces/pme/pme_kernels.h"
-#include "forces/sites/site_kernels.h"
-#include "forces/tables/tabulated_kernels.h"
+#include "forces/modules.h"
 #include "md/couple/barostat_kernels.h"
 #include "md/couple/bussi_kernels.h"
 #include "md/cycle_kernels.h"
@@ -23,5 +17,26 @@
 #include "md/integrate/verlet_kernels.h"
 #include "md/observe/motion_kernels.h"
 #include "md/observe/pressure_kernels.h"
+
+#define KERNELS(X)      \
+    DEVICE_KERNELS(X)   \
+    MESSAGE_KERNELS(X)  \
+    BALANCE_KERNELS(X)  \
+    COLLECT_KERNELS(X)  \
+    HALO_KERNELS(X)     \
+    MIGRATE_KERNELS(X)  \
+    LIST_KERNELS(X)     \
+    FORCE_KERNELS(X)    \
+    BAROSTAT_KERNELS(X) \
+    BUSSI_KERNELS(X)    \
+    CYCLE_KERNELS(X)    \
+    FIRE_KERNELS(X)     \
+    VERLET_KERNELS(X)   \
+    MOTION_KERNELS(X)   \
+    PRESSURE_KERNELS(X)
+
+#define KERNEL_NUMBER(name) kernel_number_##name
+#define NUMBER_KERNEL(name, Arguments, idle) KERNEL_NUMBER(name),
+enum { KERNELS(NUMBER_KERNEL) KERNEL_COUNT };
 
 #endif

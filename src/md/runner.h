@@ -45,6 +45,6 @@ void runner_start(Runner *runner, int64_t to_step);
 bool runner_finish(Runner *runner, const StopCallback *stop);
 
 /* Between those two: the positions are now fractions of this box, and PME has this grid. */
-void runner_set_box(Runner *runner, const Box *box, const Coulomb *coulomb);
+void runner_set_box(Runner *runner, const Box *box, bool forces_hold);
 
 #endif

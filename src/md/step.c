@@ -13,7 +13,7 @@ void md_step(const Md *md, int age) {
     }
     compute_forces(md->forces);                    /* export the halo, forces, return the halo's forces */
     md->integrator.integrate(md->integrator.self); /* kick; then the next step's kick and drift */
-    place_sites(md->forces->sites);                /* virtual sites follow their parents */
+    forces_follow_atoms(md->forces);               /* virtual sites follow their parents */
     agree_on_status(md->reduction);                /* has any atom, on any rank, moved too far? */
 
     md->device->state.age = BETWEEN_STEPS;

@@ -123,7 +123,7 @@ ANYWHERE int64_t box_units(const Box *box, int axis, double length) {
 /* Within a radius of an atom, if so many atoms fill the box evenly. */
 ANYWHERE double mean_neighbours(const Box *box, int64_t atoms, double radius) {
     double ball = box->is_flat ? PI * radius * radius : 4 * PI / 3 * pow(radius, 3);
-    return (double)atoms * fmin(ball / box_volume(box), 1);
+    return (double)atoms * fmin(ball / box_volume(box), 1.0);
 }
 
 ANYWHERE Metric metric_of(const Box *box) {

@@ -97,10 +97,10 @@ static void run_kernel(void *arguments) {
     cpu->launch(call->number, call->data, call->bytes, call->count);
 }
 
-static void launch(Kernel kernel, const void *arguments, size_t bytes, int count) {
+static void launch(int kernel, const void *arguments, size_t bytes, int count) {
     if (bytes > 4096 - sizeof count)
-        fail_machine("queued back end: the arguments of kernel %d are too long for CUDA", (int)kernel);
-    later(run_kernel, (Call){.number = (int)kernel, .bytes = bytes, .count = count}, arguments, bytes);
+        fail_machine("queued back end: the arguments of kernel %d are too long for CUDA", kernel);
+    later(run_kernel, (Call){.number = kernel, .bytes = bytes, .count = count}, arguments, bytes);
 }
 
 static void scan(int32_t *values, int count, void *scratch) {
@@ -111,9 +111,7 @@ static void scan(int32_t *values, int count, void *scratch) {
 
 OPERATION(run_pair_forces, cpu->pairs->add_forces(call->self, (void *)call->data, call->number))
 OPERATION(run_held_forces, cpu->pairs->add_held_forces(call->self, (void *)call->data))
-OPERATION(run_pair_measure, cpu->pairs->measure(call->self, (void *)call->data))
 OPERATION(run_tabulated, cpu->pairs->add_tabulated(call->self, (void *)call->data, call->number))
-OPERATION(run_tabulated_measure, cpu->pairs->measure_tabulated(call->self, (void *)call->data))
 
 static void *pairs_create(Device *device, const PairModel *model) {
     finish_all_queues();
@@ -159,21 +157,12 @@ static void pairs_add_held_forces(void *list, const ForceView *view) {
     later(run_held_forces, (Call){.self = list}, view, sizeof *view);
 }
 
-static void pairs_measure(void *list, const ForceView *view) {
-    later(run_pair_measure, (Call){.self = list}, view, sizeof *view);
-}
-
 static void pairs_add_tabulated(void *list, const TableView *tables, Zone zone) {
     later(run_tabulated, (Call){.self = list, .number = (int)zone}, tables, sizeof *tables);
 }
 
-static void pairs_measure_tabulated(void *list, const TableView *tables) {
-    later(run_tabulated_measure, (Call){.self = list}, tables, sizeof *tables);
-}
-
-static const PairKernels pairs = {pairs_create,  pairs_destroy,       pairs_plan,
-                                  pairs_build,   pairs_add_forces,    pairs_add_held_forces,
-                                  pairs_measure, pairs_add_tabulated, pairs_measure_tabulated};
+static const PairKernels pairs = {pairs_create,     pairs_destroy,         pairs_plan,         pairs_build,
+                                  pairs_add_forces, pairs_add_held_forces, pairs_add_tabulated};
 
 /* ---- PME and its transform ---- */
 

@@ -72,8 +72,8 @@ static int64_t *listed_pairs(CpuIsa isa, const Sample *sample, Layout layout) {
     for (int number = 0; number < rank_count(layout); number++) {
         Rank *rank = open_rank(isa, sample, layout, number);
         const ForceView *view = &rank->view;
+        rank->view.state.measures = true;
         add_pair_forces(rank);
-        rank->device.backend->pairs->measure(rank->list, view);
         assert_int_equal(status_of(rank)->fault[FAULT_PAIR], 0);
         for (int i = 0; i < atoms; i++)
             for (int axis = 0; axis < 3; axis++)
@@ -209,7 +209,7 @@ static void check_mesh(const Sample *sample, PmeView mesh, CpuIsa isa) {
     mesh.type = SPREAD_CHARGES;
     mesh.spread_scale = 0x1p-6f;
     for (int axis = 0; axis < 3; axis++)
-        mesh.gather_scale[axis] = ldexpf(1, 20 + axis);
+        mesh.gather_scale[axis] / sample->box.edges[axis] = ldexpf(1, 20 + axis);
     mesh.scratch = device_allocate(&rank->device, kernels->scratch_bytes(&mesh), 1);
     kernels->spread(&mesh);
     kernels->gather(&mesh);
@@ -218,7 +218,7 @@ static void check_mesh(const Sample *sample, PmeView mesh, CpuIsa isa) {
         every_point(&mesh, mesh.atoms.position[i], density, slope);
         for (int axis = 0; axis < 3; axis++)
             check_total((double)force_along(&mesh.atoms, axis, i) / -species_of(&mesh.atoms, i) /
-                            mesh.gather_scale[axis],
+                            mesh.gather_scale[axis] / sample->box.edges[axis],
                         slope[axis], TOLERANCE, isa);
     }
     for (int n = 0; n < points; n++)

@@ -195,7 +195,7 @@ void PER_ISA(measure_list)(const PairList *list, const ForceView *view) {
                    .state = &view->state,
                    .model = *model,
                    .smooth = smooth_part(model),
-                   .first_term = view->virial_only ? TERM_VIRIAL : TERM_LJ};
+                   .first_term = TERM_LJ};
     for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
         const Bundles *bundles = &list->bundles[zone];
         for (size_t next = 0; next < bundles->count;) {

@@ -15,13 +15,13 @@ KERNELS(KERNEL_LOOP)
 
 #define KERNEL_ENTRY(name, Arguments, idle) loop_##name,
 
-void PER_ISA(cpu_launch)(Kernel kernel, const void *arguments, size_t bytes, int count) {
+void PER_ISA(cpu_launch)(int kernel, const void *arguments, size_t bytes, int count) {
     static void (*const loops[KERNEL_COUNT])(const void *, int) = {KERNELS(KERNEL_ENTRY)};
     (void)bytes;
     /* Two kernels have versions in vectors, for launches that fill at least one. */
-    if (kernel == KERNEL_integrate_atoms && count >= LANES)
+    if (kernel == KERNEL_NUMBER(integrate_atoms) && count >= LANES)
         PER_ISA(integrate_free_atoms)(arguments);
-    else if (kernel == KERNEL_integrate_waters && count >= LANES)
+    else if (kernel == KERNEL_NUMBER(integrate_waters) && count >= LANES)
         PER_ISA(integrate_waters)(arguments);
     else
         loops[kernel](arguments, count);

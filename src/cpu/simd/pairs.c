@@ -123,6 +123,8 @@ static void add_forces(void *self, const ForceView *view, Zone zone) {
     add_part(list, view, whole_zone(list, view, ZONE_HALO));
     PER_ISA(empty_partial_forces)(list, view, home_count(&view->state), atom_count(&view->state));
     PER_ISA(add_listed_forces)(&pairs->listed, view);
+    if (view->state.measures && view->field.pairs.cutoff2 > 0)
+        PER_ISA(measure_list)(list, view);
 }
 
 static void add_held_forces(void *self, const ForceView *view) {
@@ -133,21 +135,16 @@ static void add_held_forces(void *self, const ForceView *view) {
     PER_ISA(empty_partial_forces)(list, view, 0, home_count(&view->state));
 }
 
-static void measure(void *self, const ForceView *view) {
-    PER_ISA(measure_list)(&((const CpuPairs *)self)->list, view);
-}
-
 static void add_tables(void *self, const TableView *tables, Zone zone) {
     const CpuPairs *pairs = self;
     PairList list = pairs->list;
     list.partial = pairs->table_partial;
-    if (!is_idle(&tables->view.state))
-        PER_ISA(add_tabulated)(&list, tables, zone);
+    if (is_idle(&tables->state))
+        return;
+    PER_ISA(add_tabulated)(&list, tables, zone);
+    if (measures_after(tables, zone))
+        PER_ISA(measure_tabulated)(&pairs->list, tables);
 }
 
-static void measure_tables(void *self, const TableView *tables) {
-    PER_ISA(measure_tabulated)(&((const CpuPairs *)self)->list, tables);
-}
-
-const PairKernels PER_ISA(cpu_pairs) = {create,          destroy, plan,       build,         add_forces,
-                                        add_held_forces, measure, add_tables, measure_tables};
+const PairKernels PER_ISA(cpu_pairs) = {create,     destroy,         plan,      build,
+                                        add_forces, add_held_forces, add_tables};

@@ -202,8 +202,7 @@ static void measure_bundles(const TableView *tables, const Bundles *bundles, siz
         }
     }
     accumulate_virial(&view->state, &virial);
-    if (view->virial_only)
-        return;
+
     accumulate_sum(&view->state, SUM_LJ, energy);
     accumulate_sum(&view->state, SUM_EDGE, edge);
 }

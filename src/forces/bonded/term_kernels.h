@@ -34,7 +34,7 @@ INLINE Torsion torsion_of(const ForceView *view, const BondedTerm *term, int fir
                             between(view, atom[2], atom[3]));
 }
 
-/* Adds the forces; or, given a virial, only theirs to that. */
+/* Adds the forces, and their virial if there is one. */
 INLINE void twist(const ForceView *view, const BondedTerm *term, int first, const Torsion *torsion,
                   float slope, Virial *virial) {
     if (virial) {
@@ -44,7 +44,6 @@ INLINE void twist(const ForceView *view, const BondedTerm *term, int first, cons
                    vec_scale(-slope, torsion->by_first));
         virial_add(virial, second, vec_scale(-slope, torsion->by_second));
         virial_add(virial, between(view, atom[2], atom[3]), vec_scale(-slope, torsion->by_last));
-        return;
     }
     FixedForce reaction = {0, 0, 0};
     add_term_force(view, term, term->atom[first], slope, torsion->by_first, &reaction);
@@ -53,7 +52,7 @@ INLINE void twist(const ForceView *view, const BondedTerm *term, int first, cons
     add_force(&view->atoms, term->atom[first + 2], reaction);
 }
 
-/* Returns the energy. Adds the forces; or, given a virial, only theirs to that. */
+/* Returns the energy. Adds the forces, and their virial if there is one. */
 INLINE float evaluate_term(const ForceView *view, const BondedTerm *term, Virial *virial) {
     const Parameters *row = &view->field.parameters[term->row];
     if (row->style < STYLE_FIRST_TORSION) {
@@ -64,12 +63,11 @@ INLINE float evaluate_term(const ForceView *view, const BondedTerm *term, Virial
         if (virial) {
             virial_add(virial, first, vec_scale(-potential.slope, angle.by_first));
             virial_add(virial, last, vec_scale(-potential.slope, angle.by_last));
-        } else {
-            FixedForce reaction = {0, 0, 0};
-            add_term_force(view, term, term->atom[0], potential.slope, angle.by_first, &reaction);
-            add_term_force(view, term, term->atom[2], potential.slope, angle.by_last, &reaction);
-            add_force(&view->atoms, middle, reaction);
         }
+        FixedForce reaction = {0, 0, 0};
+        add_term_force(view, term, term->atom[0], potential.slope, angle.by_first, &reaction);
+        add_term_force(view, term, term->atom[2], potential.slope, angle.by_last, &reaction);
+        add_force(&view->atoms, middle, reaction);
         return potential.energy;
     }
     Torsion phi = torsion_of(view, term, 0);
@@ -98,7 +96,8 @@ INLINE void term_forces(const ForceView *view, int n) {
     }
 }
 
-INLINE void measure_terms(const ForceView *view, int n) {
+/* The same, in a step that measures. It is a kernel apart, since it takes far more registers. */
+INLINE void measured_term_forces(const ForceView *view, int n) {
     if (!is_listed_term(&view->lists, n))
         return;
     BondedTerm term = view->lists.terms[n];
@@ -114,5 +113,10 @@ INLINE void measure_terms(const ForceView *view, int n) {
         accumulate(&view->state, (SumIndex)sum, sum == (int)which ? energy : 0);
     accumulate_virial(&view->state, &virial);
 }
+
+#define TERM_KERNELS(X)                \
+    X(term_forces, ForceView, is_idle) \
+    X(measured_term_forces, ForceView, is_idle)
+TERM_KERNELS(DECLARE_KERNEL)
 
 #endif

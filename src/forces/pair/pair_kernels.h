@@ -74,8 +74,7 @@ INLINE void measure_pair(const ForceView *view, Position a, Position b, PairSums
         return;
     PairTerms terms = pair_terms(model, LJ_GENERAL, a.tag, b.tag);
     virial_add(&sums->virial, d, vec_scale(general_force_over_r(model, terms, r2), d));
-    if (!view->virial_only)
-        pair_sums_add(sums, pair_energy(model, terms, r2));
+    pair_sums_add(sums, pair_energy(model, terms, r2));
 }
 
 INLINE void accumulate_pairs(const State *state, const PairSums *sums) {
@@ -103,8 +102,7 @@ INLINE void measure_listed_pairs(const ForceView *view, int i) {
             listed_evaluate(&view->field.pairs, row, position.tag, other.tag, vec_dot(d, d));
         d = mean_separation(box_of(view), position, other);
         virial_add(&sums.virial, d, vec_scale(result.force_over_r, d));
-        if (view->virial_only)
-            continue;
+
         pair_sums_add(&sums, result.pair);
         if (row->style == STYLE_UREY_BRADLEY)
             sum_add_float(&angle, result.bond);
@@ -115,5 +113,8 @@ INLINE void measure_listed_pairs(const ForceView *view, int i) {
     accumulate_sum(&view->state, SUM_BOND, bond);
     accumulate_sum(&view->state, SUM_ANGLE, angle);
 }
+
+#define PAIR_KERNELS(X) X(measure_listed_pairs, ForceView, is_idle)
+PAIR_KERNELS(DECLARE_KERNEL)
 
 #endif

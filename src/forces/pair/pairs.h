@@ -21,19 +21,16 @@ typedef struct PairKernels {
     void (*build)(void *list, const ForceView *view);
 
     /* Adds the forces among home atoms, or those that involve the halo. A step calls it for both zones in
-     * turn, perhaps in different queues. The two calls together also add the forces of the listed pairs. */
+     * turn, perhaps in different queues. The two calls together also add the forces of the listed pairs. In a
+     * step that measures, they accumulate the energy and virial of each pair in the list. */
     void (*add_forces)(void *list, const ForceView *view, Zone zone);
 
     /* A back end with one queue may hold some of the home pairs back for this call, which comes while the
      * halo's forces travel. Null if it never does. */
     void (*add_held_forces)(void *list, const ForceView *view);
 
-    /* Accumulates the energy and virial of each pair in the list. */
-    void (*measure)(void *list, const ForceView *view);
-
-    /* As add_forces() and measure(), for one pass of tabulated potentials (forces/tables/table_view.h). */
+    /* As add_forces(), for one pass of tabulated potentials (forces/tables/table_view.h). */
     void (*add_tabulated)(void *list, const struct TableView *tables, Zone zone);
-    void (*measure_tabulated)(void *list, const struct TableView *tables);
 } PairKernels;
 
 #endif

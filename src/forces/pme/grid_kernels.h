@@ -55,4 +55,9 @@ INLINE void unpack_runs(const RunArguments *unpack, int thread) {
                unpack->sums);
 }
 
+#define GRID_KERNELS(X)                 \
+    X(pack_runs, RunArguments, is_idle) \
+    X(unpack_runs, RunArguments, is_idle)
+GRID_KERNELS(DECLARE_KERNEL)
+
 #endif

@@ -101,33 +101,6 @@ void pme_plan(Pme *pme, const Domain *domain, double max_displacement) {
         device_reserve(pme->device, &pme->scratch, pme->device->backend->pme->scratch_bytes(view));
 }
 
-/* Turns to PME's queue and phase, and returns the view for a launch now. */
-static const PmeView *take_up(Pme *pme) {
-    enter_phase(pme->device, PHASE_PME);
-    device_use(pme->device, PME_QUEUE);
-    pme->view.state = pme->device->state;
-    return &pme->view;
-}
-
-void pme_spread(Pme *pme) {
-    if (pme)
-        pme->device->backend->pme->spread(take_up(pme));
-}
-
-void pme_solve(Pme *pme) {
-    if (!pme)
-        return;
-    take_up(pme);
-    grid_add_bricks(&pme->grid);
-    grid_convolve(&pme->grid, pme->waves.influence);
-    grid_fill_bricks(&pme->grid);
-}
-
-void pme_gather(Pme *pme) {
-    if (pme)
-        pme->device->backend->pme->gather(take_up(pme));
-}
-
 void pme_spread_onto_planes(Pme *pme, int type, float scale) {
     PmeView view = pme->view;
     view.state = pme->device->state;
@@ -135,10 +108,4 @@ void pme_spread_onto_planes(Pme *pme, int type, float scale) {
     view.spread_scale = scale;
     pme->device->backend->pme->spread(&view);
     grid_add_bricks(&pme->grid);
-}
-
-void pme_measure(Pme *pme) {
-    pme_spread_onto_planes(pme, SPREAD_CHARGES, pme->view.spread_scale);
-    grid_forward(&pme->grid);
-    LAUNCH(pme->device, measure_waves, &pme->waves, pme->grid.wave_count);
 }

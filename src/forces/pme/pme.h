@@ -32,14 +32,7 @@ void pme_add_headroom(Pme *pme, int bits);
 /* After domain_plan(). Until the next rebuild no atom will move farther than `max_displacement`. */
 void pme_plan(Pme *pme, const Domain *domain, double max_displacement);
 
-/* The three parts of a force computation. A null `pme` stands for a system without one. */
-void pme_spread(Pme *pme);
-void pme_solve(Pme *pme);
-void pme_gather(Pme *pme);
-
 /* Spreads something other than the charges, or them, and adds the bricks up into the grid's counts. */
 void pme_spread_onto_planes(Pme *pme, int type, float scale);
-
-void pme_measure(Pme *pme); /* accumulates the reciprocal energy and virial */
 
 #endif

@@ -140,9 +140,12 @@ INLINE void fill_influence(const WaveArguments *grid, int n) {
     grid->influence[n] = (float)(grid->per_count / (PI * box_volume(&grid->state.control->box)) * influence);
 }
 
+/* Multiplies a wave by its influence, as the convolution does, and adds up its energy and virial. */
 INLINE void measure_waves(const WaveArguments *grid, int n) {
     Wave wave = wave_at(grid, n);
-    Complex value = grid->waves[n];
+    Complex value = grid->waves[n],
+            product = {value.real * grid->influence[n], value.imaginary * grid->influence[n]};
+    grid->waves[n] = product;
     double power = (double)value.real * value.real + (double)value.imaginary * value.imaginary;
     bool has_twin = wave.index[0] > 0 && 2 * wave.index[0] < grid->points[0];
     double energy = (has_twin ? 1.0 : 0.5) * grid->per_count * grid->influence[n] * power;
@@ -172,5 +175,11 @@ INLINE void shape_field(const WaveArguments *grid, int n) {
     Complex field = {derivative * potential.imaginary, -derivative * potential.real};
     grid->waves[n] = grid->field < 0 ? potential : field;
 }
+
+#define PME_KERNELS(X)                        \
+    X(fill_influence, WaveArguments, is_idle) \
+    X(measure_waves, WaveArguments, is_idle)  \
+    X(shape_field, WaveArguments, is_idle)
+PME_KERNELS(DECLARE_KERNEL)
 
 #endif

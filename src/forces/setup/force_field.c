@@ -93,26 +93,13 @@ static const KindTerm *upload_kind_terms(Device *device, const Model *model,
     return uploaded;
 }
 
-static void upload_springs(Device *device, const Model *model, FieldTables *tables) {
-    const Restraint *rows = model->restraints.rows;
-    double scale = model->settings.restraint_scale;
-    int count = model_restrained_axes(model) ? model->restraints.count : 0;
-    Spring *springs = allocate(count, sizeof *springs);
-    for (int n = 0; n < count; n++)
-        springs[n] = (Spring){rows[n].point, vec((float)(scale * rows[n].k[0]), (float)(scale * rows[n].k[1]),
-                                                 (float)(scale * rows[n].k[2]))};
-    tables->springs = device_upload(device, springs, count, sizeof *springs);
-    tables->spring_count = count;
-    free(springs);
-}
-
 ForceField force_field_upload(Device *device, const Model *model) {
     ForceField field = {0};
     int first_row[STYLE_COUNT] = {0};
     pair_tables_upload(device, model, &field);
     upload_parameters(device, model, first_row, &field);
     upload_kinds(device, model, &field);
-    upload_springs(device, model, &field.tables);
+
     field.tables.kind_terms = upload_kind_terms(device, model, first_row);
     for (int style = STYLE_FIRST_ANGLE; style < STYLE_CONSTRAINT; style++)
         field.terms[term_class(style)] += model->term_count[style];

@@ -12,7 +12,6 @@ typedef struct {
     AtomArrays atoms;
     const KindTerm *terms; /* Kind.site of each kind, with rows that count through `rules` */
     const SiteRule *rules;
-    Vec *spread_force; /* [capacity]: what each site has passed on, in quanta, for its virial */
     float fixed_per_force;
     float stale2; /* the lists hold until an atom has moved by the root of this */
 } SiteArguments;
@@ -66,6 +65,19 @@ INLINE void place_site(const SiteArguments *sites, int i) {
                    sites->stale2);
 }
 
+/* The other forces' virials have a site's force acting at the site. This moves it to the parents, which
+ * changes nothing if the site is an average. The forces are in quanta. */
+INLINE void measure_site(const SiteArguments *sites, const Site *site, Vec3d force,
+                         const Vec3d share[SITE_ARMS]) {
+    const double quantum = 1.0 / sites->fixed_per_force;
+    Virial virial = no_virial();
+    virial_add_double(&virial, site->frame.site, vec3d_scale(-quantum, force));
+    UNROLL
+    for (int k = 0; k < SITE_ARMS; k++)
+        virial_add_double(&virial, site->arm[k], vec3d_scale(quantum, share[k]));
+    accumulate_virial(&sites->state, &virial);
+}
+
 /* The parents' shares add up to the site's force exactly, and it is left with none. */
 INLINE void spread_site(const SiteArguments *sites, int i) {
     if (!is_home_site(sites, i))
@@ -75,7 +87,6 @@ INLINE void spread_site(const SiteArguments *sites, int i) {
     FixedForce left = force_on(atoms, i);
     clear_force(atoms, i);
     Vec3d force = vec3d((double)left.x, (double)left.y, (double)left.z), share[SITE_ARMS];
-    sites->spread_force[i] = vec((float)force.x, (float)force.y, (float)force.z);
     site_shares(site.rule, &site.frame, force, share);
     bool sound = is_short_move(to_fine_units(metric_in(&sites->state), site.frame.site));
     UNROLL
@@ -88,28 +99,15 @@ INLINE void spread_site(const SiteArguments *sites, int i) {
         }
     }
     add_force(atoms, site.parent[0], left);
+    if (sites->state.measures && site.rule->style != STYLE_SITE_AVERAGE)
+        measure_site(sites, &site, force, share);
     if (!sound)
         report_fault(&sites->state, FAULT_SITE, id_of(atoms, i), id_of(atoms, i));
 }
 
-/* The other forces' virials have a site's force acting at the site. This moves it to the parents, which
- * changes nothing if the site is an average. */
-INLINE void measure_site(const SiteArguments *sites, int i) {
-    if (!is_home_site(sites, i))
-        return;
-    Site site = load_site(sites, i);
-    if (site.rule->style == STYLE_SITE_AVERAGE)
-        return;
-    Vec quanta = sites->spread_force[i];
-    Vec3d force = vec3d_scale(1.0 / sites->fixed_per_force, vec3d(quanta.x, quanta.y, quanta.z));
-    Vec3d share[SITE_ARMS];
-    site_shares(site.rule, &site.frame, force, share);
-    Virial virial = no_virial();
-    virial_add_double(&virial, site.frame.site, vec3d_scale(-1, force));
-    UNROLL
-    for (int k = 0; k < SITE_ARMS; k++)
-        virial_add_double(&virial, site.arm[k], share[k]);
-    accumulate_virial(&sites->state, &virial);
-}
+#define SITE_KERNELS(X)                   \
+    X(place_site, SiteArguments, is_idle) \
+    X(spread_site, SiteArguments, is_idle)
+SITE_KERNELS(DECLARE_KERNEL)
 
 #endif

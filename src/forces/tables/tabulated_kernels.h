@@ -46,8 +46,9 @@ INLINE void embed_atoms(const TableView *tables, int i) {
     float t = (float)(x - point);
     position.tag = (int32_t)slope_tag(eam, cubic_slope(embedding, t) * eam->slope_unit, element);
     tables->embedding.position[i] = position;
-    tables->embedding.energy[i] = cubic_value(embedding, t);
     tables->embedding.density[i] = 0;
+    if (tables->state.measures)
+        accumulate(&tables->state, SUM_LJ, cubic_value(embedding, t));
 }
 
 /* ---- Energies and the virial ---- */
@@ -64,17 +65,11 @@ INLINE void measure_tabulated_pair(const TableView *tables, Position a, Position
         return;
     TableResult pair = tabulated_pair(tables, tables->pass, true, a.tag, b.tag, r2);
     virial_add(&sums->virial, d, vec_scale(unit * pair.force_over_r, d));
-    if (tables->view.virial_only)
-        return;
+
     TableResult at_cutoff =
         tabulated_pair(tables, tables->pass, true, a.tag, b.tag, cutoff2 * (1 - 0x1p-23f));
     sum_add_float(&sums->lj, unit * pair.energy);
     sum_add_float(&sums->edge, unit * at_cutoff.energy);
-}
-
-INLINE void measure_embedding(const TableView *tables, int i) {
-    if (i < home_count(&tables->view.state))
-        accumulate(&tables->view.state, SUM_LJ, tables->embedding.energy[i]);
 }
 
 /* ---- A scaled pair is not in the pair list, and has its tables times its Lennard-Jones factor ---- */
@@ -92,6 +87,7 @@ INLINE void scaled_table_forces(const TableView *tables, int i) {
     Position a = view->atoms.position[i];
     Range range = view->lists.listed_range[i];
     FixedForce total = {0, 0, 0};
+    PairSums sums = {{0, 0}, {0, 0}, {0, 0}, no_virial()};
     for (int n = range.first; n < range.first + range.count; n++) {
         ListedPair pair = view->lists.listed[n];
         float factor = table_factor(view, pair);
@@ -103,24 +99,17 @@ INLINE void scaled_table_forces(const TableView *tables, int i) {
             factor * tabulated_pair(tables, PASS_TABLE, true, a.tag, b.tag, vec_dot(d, d)).force_over_r;
         if (is_in_table(view, i, pair.partner, force_over_r))
             fixed_add(&total, strong_pair_force(view, i, pair.partner, force_over_r, d));
+        if (view->state.measures && pair.partner > i)
+            measure_tabulated_pair(tables, a, b, factor, &sums);
     }
     add_force(&view->atoms, i, total);
+    if (view->state.measures)
+        accumulate_pairs(&view->state, &sums);
 }
 
-INLINE void measure_scaled_tables(const TableView *tables, int i) {
-    const ForceView *view = &tables->view;
-    if (i >= atom_count(&view->state))
-        return;
-    PairSums sums = {{0, 0}, {0, 0}, {0, 0}, no_virial()};
-    Range range = view->lists.listed_range[i];
-    for (int n = range.first; n < range.first + range.count; n++) {
-        ListedPair pair = view->lists.listed[n];
-        float factor = table_factor(view, pair);
-        if (factor != 0.0f && pair.partner > i)
-            measure_tabulated_pair(tables, view->atoms.position[i], view->atoms.position[pair.partner],
-                                   factor, &sums);
-    }
-    accumulate_pairs(&view->state, &sums);
-}
+#define TABULATED_KERNELS(X)           \
+    X(embed_atoms, TableView, is_idle) \
+    X(scaled_table_forces, TableView, is_idle)
+TABULATED_KERNELS(DECLARE_KERNEL)
 
 #endif

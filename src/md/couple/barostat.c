@@ -68,8 +68,8 @@ static void measure_push(Barostat *barostat, double push[3]) {
     enter_phase(barostat->runner->md.device, PHASE_MEASURE);
     arguments->axes = axes_of(barostat->model);
     arguments->has_motion = barostat->model->settings.thermostat != THERMOSTAT_LANGEVIN;
-    measure_virial(barostat->runner->md.forces);
-    launch_on_bodies(barostat, KERNEL_measure_bodies);
+    measure_forces(barostat->observables);
+    launch_on_bodies(barostat, KERNEL(measure_bodies));
     read_sums(barostat->observables, totals);
     for (int axis = 0; axis < 3; axis++) {
         push[axis] = sum_value(totals[SUM_BODIES + axis]);
@@ -184,7 +184,8 @@ static bool check_new_box(const Barostat *barostat, bool swings, Error *error) {
             "step %lld: the barostat has shrunk the box to a width of %g, and the cutoff of %g "
             "needs more than twice itself; use a larger system (--replicate) or a shorter cutoff",
             step, box_least_width(box), model_cutoff(model));
-    Coulomb coulomb = barostat->runner->md.forces->pme ? pme_for(model, box) : model->coulomb;
+    Coulomb coulomb =
+        barostat->runner->md.forces->lists.field->has_pme ? pme_for(model, box) : model->coulomb;
     double longest = fmax(box->edges[0], fmax(box->edges[1], box->edges[2]));
     /* A gas needs no more points than this, and one that grows for ever would fill the memory. */
     bool is_void =
@@ -237,13 +238,14 @@ void barostat_after_drift(Barostat *barostat) {
     barostat->arguments.new_box = metric_of(box);
     for (int axis = 0; axis < 3; axis++)
         barostat->arguments.slowing[axis] = expm1(-barostat->strain[axis]);
-    launch_on_bodies(barostat, KERNEL_strain_bodies);
+    launch_on_bodies(barostat, KERNEL(strain_bodies));
 
-    if (barostat->runner->md.forces->pme)
+    Coulomb old = model->coulomb;
+    if (barostat->runner->md.forces->lists.field->has_pme)
         model->coulomb = pme_for(model, box);
     model->box = *box;
     model->box_has_moved = true;
-    runner_set_box(barostat->runner, box, &model->coulomb);
+    runner_set_box(barostat->runner, box, !memcmp(old.grid, model->coulomb.grid, sizeof old.grid));
 
     Corrections was = observables->corrections,
                 now = corrections_of(model, observables->forces->lists.field, box_volume(box));

@@ -105,4 +105,9 @@ INLINE void strain_bodies(const StrainArguments *strain, int n) {
     }
 }
 
+#define BAROSTAT_KERNELS(X)                     \
+    X(measure_bodies, StrainArguments, is_idle) \
+    X(strain_bodies, StrainArguments, is_idle)
+BAROSTAT_KERNELS(DECLARE_KERNEL)
+
 #endif

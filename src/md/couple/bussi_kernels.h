@@ -5,7 +5,7 @@
 #ifndef SLABMD_MD_COUPLE_BUSSI_KERNELS_H
 #define SLABMD_MD_COUPLE_BUSSI_KERNELS_H
 
-#include "device/state.h"
+#include "device/kernels.h"
 
 enum { BUSSI_INTERVAL = 10 };
 
@@ -113,5 +113,10 @@ INLINE void draw_rescaling(const BussiArguments *arguments, int thread) {
     Rescaling rescaling = bussi->rescaling = rescaling_to(now, root * root + noise.across);
     sum_add(&bussi->work, ((double)rescaling.factor * rescaling.factor - 1) * heat_of(now));
 }
+
+#define BUSSI_KERNELS(X)                      \
+    X(gather_motion, BussiArguments, is_idle) \
+    X(draw_rescaling, BussiArguments, is_idle)
+BUSSI_KERNELS(DECLARE_KERNEL)
 
 #endif

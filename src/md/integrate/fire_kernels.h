@@ -223,4 +223,11 @@ INLINE void fire_move(const FireArguments *arguments, int thread) {
     displace(verlet, one, SHAPE_GROUP);
 }
 
+#define FIRE_KERNELS(X)                          \
+    X(fire_find_largest, FireArguments, is_idle) \
+    X(fire_add_up, FireArguments, is_idle)       \
+    X(fire_steer, FireArguments, is_idle)        \
+    X(fire_move, FireArguments, is_idle)
+FIRE_KERNELS(DECLARE_KERNEL)
+
 #endif

@@ -167,4 +167,10 @@ INLINE void integrate_groups(const VerletArguments *verlet, int thread) {
     }
 }
 
+#define VERLET_KERNELS(X)                         \
+    X(integrate_atoms, VerletArguments, is_idle)  \
+    X(integrate_waters, VerletArguments, is_idle) \
+    X(integrate_groups, VerletArguments, is_idle)
+VERLET_KERNELS(DECLARE_KERNEL)
+
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "forces/pme/pme.h"
 
 /* Without PME, the grid that PME would choose for this cutoff at its default accuracy. */
 static Coulomb field_coulomb(const Simulation *sim) {

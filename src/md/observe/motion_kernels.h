@@ -62,4 +62,12 @@ INLINE void shift_atoms(const ShiftArguments *shift, int i) {
         displace_atom(&shift->state, &shift->atoms, i, shift->by, shift->stale2);
 }
 
+#define MOTION_KERNELS(X)                         \
+    X(shift_atoms, ShiftArguments, is_idle)       \
+    X(measure_momentum, VerletArguments, is_idle) \
+    X(measure_centre, VerletArguments, is_idle)   \
+    X(measure_checksum, VerletArguments, is_idle) \
+    X(scale_velocities, ScaleArguments, is_idle)
+MOTION_KERNELS(DECLARE_KERNEL)
+
 #endif

@@ -68,14 +68,14 @@ static void sum_over_atoms(const Observables *observables, Kernel kernel) {
 
 Kinetics observe_kinetics(Observables *observables) {
     Sum totals[SUM_COUNT];
-    sum_over_atoms(observables, KERNEL_measure_momentum);
+    sum_over_atoms(observables, KERNEL(measure_momentum));
     read_sums(observables, totals);
     return kinetics_of(totals + SUM_KINETIC, observables->mass, model_restrained_axes(observables->model));
 }
 
 void observe_centre_of_mass(Observables *observables, double centre[3]) {
     Sum totals[SUM_COUNT];
-    sum_over_atoms(observables, KERNEL_measure_centre);
+    sum_over_atoms(observables, KERNEL(measure_centre));
     read_sums(observables, totals);
     for (int axis = 0; axis < 3; axis++)
         centre[axis] = sum_value(totals[SUM_CENTRE + axis]) / observables->mass;
@@ -87,7 +87,7 @@ static uint64_t checksum_of(const Sum totals[SUM_COUNT]) {
 
 uint64_t observe_checksum(Observables *observables) {
     Sum totals[SUM_COUNT];
-    sum_over_atoms(observables, KERNEL_measure_checksum);
+    sum_over_atoms(observables, KERNEL(measure_checksum));
     read_sums(observables, totals);
     return checksum_of(totals);
 }
@@ -127,17 +127,25 @@ static void set_pressure(Observables *observables, const Sum totals[SUM_COUNT]) 
                   box_dimensions(&observables->model->box);
 }
 
+void measure_forces(Observables *observables) {
+    Forces *forces = observables->forces;
+    atoms_clear_forces(&forces->domain->atoms);
+    forces->device->state.measures = true;
+    compute_forces(forces);
+    forces->device->state.measures = false;
+}
+
 void observe_all(Observables *observables, bool thermal) {
     const Corrections *corrections = &observables->corrections;
     History *history = &observables->history;
     Verlet *verlet = observables->verlet;
     Sum totals[SUM_COUNT];
     enter_phase(verlet->device, PHASE_MEASURE);
-    measure_forces(observables->forces);
+    measure_forces(observables);
     observables->is_cold |= thermal;
     measure_motion(observables);
-    sum_over_atoms(observables, KERNEL_measure_momentum);
-    sum_over_atoms(observables, KERNEL_measure_checksum);
+    sum_over_atoms(observables, KERNEL(measure_momentum));
+    sum_over_atoms(observables, KERNEL(measure_checksum));
     read_sums(observables, totals);
     add_work(history, verlet_take_work(verlet, observables->comm));
     history->checksum = checksum_of(totals);

@@ -41,6 +41,8 @@ void observables_begin_stretch(Observables *observables);
 /* Adds up what kernels have accumulated on all ranks, and clears it, but for SUM_THERMAL. */
 void read_sums(const Observables *observables, Sum totals[SUM_COUNT]);
 
+void measure_forces(Observables *observables); /* computes them again, with their energies and virial */
+
 Kinetics observe_kinetics(Observables *observables);
 void observe_centre_of_mass(Observables *observables, double centre[3]); /* unwrapped, in box edges */
 uint64_t observe_checksum(Observables *observables);

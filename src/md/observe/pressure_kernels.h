@@ -8,8 +8,10 @@
 /* Under Langevin's thermostat, velocities on the full step are colder than the positions. Those half a kick
  * before and after are not, so the pressure takes the mean over both. */
 typedef struct {
-    State state;
-    VerletArguments verlet;
+    union {
+        State state;
+        VerletArguments verlet;
+    };
     double half_kick; /* its duration, or 0 for the velocities as they are */
 } PressureArguments;
 
@@ -62,5 +64,10 @@ INLINE void group_pressure(const PressureArguments *pressure, int n) {
     FOR_ATOMS(k, state) add_motion(&virial, velocity[k], half_kicks[k], state->body.inverse_mass[k]);
     accumulate_virial(&pressure->state, &virial);
 }
+
+#define PRESSURE_KERNELS(X)                      \
+    X(atom_pressure, PressureArguments, is_idle) \
+    X(group_pressure, PressureArguments, is_idle)
+PRESSURE_KERNELS(DECLARE_KERNEL)
 
 #endif

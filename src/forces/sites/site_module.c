@@ -1,9 +1,17 @@
-#include "forces/sites/sites.h"
+/* Virtual sites: rows without mass, which follow their parents and pass their forces on to them. To the other
+ * forces a site is an atom like any other, and no integrator touches it. Nothing here needs a message. */
 
 #include <stdlib.h>
 
-#include "base/memory.h"
+#include "forces/module.h"
+#include "forces/sites/site_kernels.h"
 #include "model/site_groups.h"
+
+typedef struct {
+    Device *device;
+    const Lists *lists;
+    SiteArguments arguments;
+} Sites;
 
 /* `row` is as docs/file-format.md gives it. */
 static SiteRule rule_of(Style style, const double *row) {
@@ -35,7 +43,9 @@ static const SiteRule *upload_rules(Device *device, const Model *model, int firs
     return uploaded;
 }
 
-Sites *sites_create(Device *device, const Model *model, const ForceField *field) {
+static void *create(const ForceContext *context) {
+    Device *device = context->device;
+    const Model *model = context->model;
     if (!model_sites(model))
         return NULL;
     int first_row[STYLE_COUNT] = {0};
@@ -47,38 +57,31 @@ Sites *sites_create(Device *device, const Model *model, const ForceField *field)
     }
     Sites *sites = allocate(1, sizeof *sites);
     *sites = (Sites){.device = device,
+                     .lists = context->lists,
                      .arguments = {.terms = device_upload(device, terms, model->kind_count, sizeof *terms),
                                    .rules = rules,
-                                   .fixed_per_force = field->tables.fixed_per_force}};
+                                   .fixed_per_force = context->field->tables.fixed_per_force}};
     free(terms);
     return sites;
 }
 
-void sites_plan(Sites *sites, const AtomArrays *atoms, double max_displacement) {
-    if (!sites)
-        return;
-    sites->arguments.atoms = *atoms;
+static void plan(void *self, double max_displacement) {
+    Sites *sites = self;
+    sites->arguments.atoms = sites->lists->view.atoms;
     sites->arguments.stale2 = (float)(max_displacement * max_displacement);
-    sites->arguments.spread_force =
-        device_reserve(sites->device, &sites->spread_force, atoms->capacity * sizeof(Vec));
 }
 
-static void launch(Sites *sites, Kernel kernel, Phase phase) {
-    if (!sites)
-        return;
-    enter_phase(sites->device, phase);
-    device_launch(sites->device, kernel, &sites->arguments, sizeof sites->arguments,
-                  sites->arguments.atoms.capacity);
+static void place(void *self) {
+    Sites *sites = self;
+    enter_phase(sites->device, PHASE_INTEGRATE);
+    LAUNCH(sites->device, place_site, &sites->arguments, sites->arguments.atoms.capacity);
 }
 
-void place_sites(Sites *sites) {
-    launch(sites, KERNEL_place_site, PHASE_INTEGRATE);
+static void spread_forces(void *self) {
+    Sites *sites = self;
+    enter_phase(sites->device, PHASE_BONDED);
+    LAUNCH(sites->device, spread_site, &sites->arguments, sites->arguments.atoms.capacity);
 }
 
-void spread_site_forces(Sites *sites) {
-    launch(sites, KERNEL_spread_site, PHASE_BONDED);
-}
-
-void measure_sites(Sites *sites) {
-    launch(sites, KERNEL_measure_site, PHASE_MEASURE);
-}
+const ForceModule site_module = {
+    .create = create, .plan = plan, .stages = {[STAGE_COMPLETE] = spread_forces}, .follow_atoms = place};

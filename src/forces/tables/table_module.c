@@ -1,10 +1,9 @@
-#include "forces/tables/tabulated.h"
+#include "forces/tables/table_module.h"
 
-#include "base/memory.h"
 #include "forces/tables/cubics.h"
 #include "forces/tables/tabulated_kernels.h"
 
-struct Tabulated {
+typedef struct {
     Device *device;
     Lists *lists;
     Halo *halo;
@@ -12,21 +11,23 @@ struct Tabulated {
     int layer_count;
     TableLayer layers[MAX_LAYERS];
     bool has_scaled_pairs;
-    Buffer density, position, energy;
-};
+    Buffer density, position;
+} Tabulated;
 
 static bool has_eam(const Tabulated *tabulated) {
     return tabulated && tabulated->tables.eam.elements;
 }
 
-Tabulated *tabulated_create(const Model *model, Lists *lists, Halo *halo) {
+static void *create(const ForceContext *context) {
+    const Model *model = context->model;
     if (!has_potentials(&model->potentials))
         return NULL;
-    Device *device = lists->device;
-    double force_unit = lists->view.field.pairs.force_unit;
+    Device *device = context->device;
+    Halo *halo = &context->domain->halo;
+    double force_unit = context->field->tables.pairs.force_unit;
     Tabulated *tabulated = allocate(1, sizeof *tabulated);
     *tabulated = (Tabulated){.device = device,
-                             .lists = lists,
+                             .lists = context->lists,
                              .halo = halo,
                              .tables.eam = upload_eam(device, model, force_unit),
                              .tables.overrun = device_allocate(device, 1, sizeof(int64_t)),
@@ -37,15 +38,16 @@ Tabulated *tabulated_create(const Model *model, Lists *lists, Halo *halo) {
     return tabulated;
 }
 
-void tabulated_plan(Tabulated *tabulated) {
+static void plan(void *self, double max_displacement) {
+    (void)max_displacement;
+    Tabulated *tabulated = self;
     if (!has_eam(tabulated))
         return;
     Device *device = tabulated->device;
     size_t atoms = tabulated->lists->view.atoms.capacity;
     tabulated->tables.embedding =
         (EmbeddingArrays){device_reserve(device, &tabulated->density, atoms * sizeof(int64_t)),
-                          device_reserve(device, &tabulated->position, atoms * sizeof(Position)),
-                          device_reserve(device, &tabulated->energy, atoms * sizeof(float))};
+                          device_reserve(device, &tabulated->position, atoms * sizeof(Position))};
     device->backend->fill(tabulated->density.data, 0, tabulated->density.bytes);
 }
 
@@ -67,8 +69,9 @@ static void run_pass(Tabulated *tabulated, const TableView *tables, Zone zone) {
     device->backend->pairs->add_tabulated(tabulated->lists->pair_list, tables, zone);
 }
 
-void tabulated_pairs(Tabulated *tabulated, Zone zone) {
-    for (int layer = 0; tabulated && layer < tabulated->layer_count; layer++) {
+/* All that the zone's pairs give without further messages: the forces of tables, and EAM's densities. */
+static void pass_over_pairs(Tabulated *tabulated, Zone zone) {
+    for (int layer = 0; layer < tabulated->layer_count; layer++) {
         TableView *tables = view_for(tabulated, PASS_TABLE, layer);
         run_pass(tabulated, tables, zone);
         if (zone == ZONE_HALO && tabulated->has_scaled_pairs)
@@ -80,9 +83,7 @@ void tabulated_pairs(Tabulated *tabulated, Zone zone) {
 
 /* A pair that spans a face is computed on one rank only. So a halo atom's density goes back to its owner, as
  * its force will, and the owner answers with the slope of the embedding energy. */
-void eam_forces(Tabulated *tabulated) {
-    if (!has_eam(tabulated))
-        return;
+static void add_eam_forces(Tabulated *tabulated) {
     Device *device = tabulated->device;
     TableView *tables = view_for(tabulated, PASS_EAM_FORCES, 0);
     halo_start(tabulated->halo, HALO_DENSITIES);
@@ -98,24 +99,22 @@ void eam_forces(Tabulated *tabulated) {
     run_pass(tabulated, tables, ZONE_HALO);
 }
 
-void tabulated_measure(Tabulated *tabulated) {
-    if (!tabulated)
-        return;
-    Device *device = tabulated->device;
-    int atoms = tabulated->lists->view.atoms.capacity;
-    for (int layer = 0; layer < tabulated->layer_count; layer++) {
-        TableView *tables = view_for(tabulated, PASS_TABLE, layer);
-        device->backend->pairs->measure_tabulated(tabulated->lists->pair_list, tables);
-        LAUNCH(device, measure_scaled_tables, tables, tabulated->has_scaled_pairs ? atoms : 0);
-    }
-    if (has_eam(tabulated)) {
-        TableView *tables = view_for(tabulated, PASS_EAM_FORCES, 0);
-        device->backend->pairs->measure_tabulated(tabulated->lists->pair_list, tables);
-        LAUNCH(device, measure_embedding, tables, tables->view.virial_only ? 0 : atoms);
-    }
+static void add_home_forces(void *self) {
+    pass_over_pairs(self, ZONE_HOME);
 }
 
-bool eam_has_overrun(const Tabulated *tabulated) {
+static void add_halo_forces(void *self) {
+    pass_over_pairs(self, ZONE_HALO);
+    if (has_eam(self))
+        add_eam_forces(self);
+}
+
+const ForceModule table_module = {.create = create,
+                                  .plan = plan,
+                                  .stages = {[STAGE_HOME] = add_home_forces, [STAGE_HALO] = add_halo_forces}};
+
+bool eam_has_overrun(const void *tables) {
+    const Tabulated *tabulated = tables;
     int64_t overrun = 0;
     if (has_eam(tabulated))
         device_copy(tabulated->device, &overrun, tabulated->tables.overrun, sizeof overrun);
