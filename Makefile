@@ -61,14 +61,15 @@ library_path  = -L$(1) -Wl,-rpath,$(1)
 # ---- Host code -------------------------------------------------------------------------------------------------
 
 # No -march: the binary must run on nodes older than the one that built it. No contraction: a formula must round
-# the same way wherever it is inlined. -g1 gives line numbers; tracking variables too would slow the build.
+# the same way wherever it is inlined. Fast math would also hide NaNs from the verdict, so it is undone after
+# CFLAGS and CPPFLAGS. -g1 gives line numbers; tracking variables too would slow the build.
 CFLAGS     ?= -O3 -g1
 SANITIZERS := $(if $(filter 1,$(SANITIZE)),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-CODE_FLAGS := $(strip -std=c11 $(CFLAGS) -ffp-contract=off -fno-math-errno $(SANITIZERS))
+CODE_FLAGS := $(strip -std=c11 $(CFLAGS) -fno-fast-math -ffp-contract=off -fno-math-errno $(SANITIZERS))
 WARNINGS   := -Wall -Wextra -Wshadow $(if $(filter 1,$(WERROR)),-Werror)
 DEFINES    := -D_GNU_SOURCE -DSLABMD_VERSION='"$(VERSION)"' -DSLABMD_CFLAGS=$(call quote,"$(subst ",\",$(CODE_FLAGS))")
 INCLUDES   := -Isrc $(CPPFLAGS) $(HDF5_CFLAGS) $(FFTW_CFLAGS)
-LIBS       := $(HDF5_LIBS) $(FFTW_LIBS) $(LZF_LIBS) -lm
+LIBS       := $(HDF5_LIBS) $(FFTW_LIBS) $(LZF_LIBS) -lm -pthread
 
 # Each file in src/cpu/simd is compiled once per instruction set; the program picks one when it starts. The objects
 # that take longest come first, so that no core is idle at the end of a build.
@@ -101,6 +102,12 @@ $(error CUDA=yes, but there is no nvcc: put it on PATH, or set CUDA_HOME or NVCC
 endif
 
 ifneq ($(WITH_CUDA),)
+# nvcc has no option that undoes these.
+FAST_MATH := $(shell echo $(call quote,$(NVCC) $(NVCCFLAGS) $(NVCC_PREPEND_FLAGS) $(NVCC_APPEND_FLAGS)) | grep -oE -- \
+    '-(use_fast_math|(fmad|ftz)[= ]+true|prec-(div|sqrt)[= ]+false|Ofast([ ,]|$$)|f(fast|unsafe|associative|finite|reciprocal)-math)')
+ifneq ($(FAST_MATH),)
+$(error nvcc must not be given fast math ($(FAST_MATH)): results would depend on the number of ranks)
+endif
 CUDA_ROOT   := $(or $(CUDA_HOME),$(abspath $(dir $(realpath $(call which,$(NVCC))))..))
 LOCAL_CARDS := $(sort $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | \
                               sed -n 's/^\([0-9]*\)\.\([0-9]\)$$/\1\2/p'))
@@ -112,15 +119,15 @@ CUDA_FLAGS   := -std=c++17 -O3 --fmad=false -lineinfo -Isrc -Icuda -DSLABMD_CUDA
                 $(foreach arch,$(CUDA_ARCH),$(call gencode,$(arch))) $(NVCCFLAGS)
 CUDA_OBJECTS ?= $(CUDA_SOURCES:%.cu=$(BUILD)/%.o)
 CUDA_LIBS    ?= $(foreach folder,$(wildcard $(CUDA_ROOT)/lib64),$(call library_path,$(folder))) \
-                -lcudart_static -lstdc++ -ldl -lrt -lpthread
+                -lcudart_static -lstdc++ -ldl -lrt
 DEFINES      += -DSLABMD_CUDA
 OBJECTS      := $(CUDA_OBJECTS) $(OBJECTS)
-LIBS         += $(CUDA_LIBS)
+LIBS         := $(CUDA_LIBS) $(LIBS)
 endif
 
 # ---- Rules -----------------------------------------------------------------------------------------------------
 
-HOST_FLAGS := $(CODE_FLAGS) $(WARNINGS) $(DEFINES) $(INCLUDES)
+HOST_FLAGS := $(INCLUDES) $(CODE_FLAGS) $(WARNINGS) $(DEFINES)
 COMPILE    := $(MPICC) $(HOST_FLAGS)
 LINK       := $(MPICC) $(SANITIZERS) $(LDFLAGS)
 

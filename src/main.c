@@ -1,5 +1,6 @@
 /* Finds the command, starts MPI, runs the command, and reports its error once. Help and version need no MPI,
  * so they work on a login node where it cannot start. */
+#include <fenv.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,6 +109,9 @@ int main(int argc, char **argv) {
     bool speaks = true;
     Comm world = {0};
     provenance_note(argc, argv);
+    /* Linking with fast math, or with a library built so, makes the processor flush tiny numbers to zero. */
+    if (fesetenv(FE_DFL_ENV) != 0)
+        fail_machine("cannot set the processor's rules for floating-point numbers");
     signal(SIGXFSZ, SIG_IGN); /* a file over its quota is then a failed write, which is reported */
     if (!answer_query(argc, argv)) {
         const Command *named = argc > 1 ? find_command(argv[1]) : NULL;

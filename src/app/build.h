@@ -4,6 +4,12 @@
 
 #include <stdbool.h>
 
+/* The Makefile undoes fast math, but a compiler's wrapper or another build system may have the last word. */
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
+    __FINITE_MATH_ONLY__
+#error "slabmd cannot be built with fast math, which reorders sums and hides NaNs"
+#endif
+
 #if defined(__GNUC__) && !defined(__clang__)
 #define BUILD_COMPILER "gcc " __VERSION__
 #else
