@@ -6,6 +6,7 @@ import pytest
 from slabmd_tools.frames import Frames
 from support import ROOT, samples
 from support.files import items, put
+from support.preload import preload
 from support.scripts import call, code_blocks
 
 # The sample's 96 molecules of three atoms pass for 8 amino acids and 88 waters.
@@ -34,6 +35,27 @@ def test_names_outlast_replication_and_a_checkpoint_that_replaces_its_input(slab
     assert list(state["/names/residue_number"]) == list(run.names("residue_number"))
     assert list(run.names("residue_number")) == [*NUMBERS, *NUMBERS + 96]
     assert state["/slabmd@version"] == 3
+
+
+# Makes temporary files only in the folder that WRITABLE names, and says so.
+READ_ONLY = """#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+int mkostemp(char *name, int flags) {
+    const char *folder = getenv("WRITABLE");
+    errno = EROFS;
+    return strncmp(name, folder, strlen(folder)) ? -1 : (puts("in the writable folder"), mkstemp(name));
+}"""
+
+
+@pytest.mark.parametrize("has_folder", [True, False])
+def test_names_need_no_writable_tmp(slabmd, named, has_folder):
+    env = preload(slabmd.folder, "read_only", READ_ONLY) | {"TMPDIR": str(slabmd.folder)}
+    env["WRITABLE"] = env["TMPDIR"] if has_folder else "nowhere"
+    result = slabmd.run(named, steps=0, checkpoint="state.h5", env=env)
+    assert ("in the writable folder" in result.stdout) == has_folder
+    assert [name.decode() for name in items(slabmd.folder / "state.h5")["/names/atom"]] == NAMES["atom"]
 
 
 @pytest.mark.parametrize(

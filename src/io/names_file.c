@@ -5,18 +5,20 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/scratch.h"
 #include "io/read_parts.h"
 
 static const char *const column_names[NAME_COLUMNS] = {"atom", "residue", "segment", "element"};
 
 static void check_temporary(H5File *file, bool sound) {
     if (!sound)
-        error_set(&file->error, STATUS_MACHINE, "cannot keep the atoms' names in a file in %s: %s", P_tmpdir,
+        error_set(&file->error, STATUS_MACHINE,
+                  "cannot keep the atoms' names in a temporary file (TMPDIR can name another folder): %s",
                   strerror(errno));
 }
 
-static FILE *open_temporary(H5File *file) {
-    FILE *temporary = tmpfile();
+static FILE *open_temporary(H5File *file, const Names *names) {
+    FILE *temporary = scratch_open((double)names->atoms * (LONGEST_NAME + 1));
     check_temporary(file, temporary != NULL);
     return temporary;
 }
@@ -41,7 +43,7 @@ static void keep_text(void *context, int64_t row, const char *text) {
 
 static void read_residue_numbers(H5File *file, int64_t copies, Names *names) {
     H5Table table = h5_table_open(file, "/names/residue_number", names->atoms, 1);
-    FILE *kept = names->residue_numbers = open_temporary(file);
+    FILE *kept = names->residue_numbers = open_temporary(file, names);
     double *block = allocate(BLOCK_NUMBERS, sizeof *block), lowest = INT32_MAX, highest = INT32_MIN;
     for (int64_t first = 0; kept && h5_ok(file) && first < table.rows; first += BLOCK_NUMBERS) {
         int64_t rows = table.rows - first < BLOCK_NUMBERS ? table.rows - first : BLOCK_NUMBERS;
@@ -68,7 +70,7 @@ void names_read(H5File *file, int64_t atoms, int64_t copies, Names *names) {
         snprintf(name, sizeof name, "/names/%s", column_names[n]);
         if (!h5_has(file, name))
             continue;
-        Column column = {file, name, open_temporary(file), 1};
+        Column column = {file, name, open_temporary(file, names), 1};
         h5_each_text(file, name, atoms, keep_text, &column);
         check_temporary(file, column.texts && fflush(column.texts) == 0);
         names->texts[n] = column.texts;
