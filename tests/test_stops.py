@@ -15,6 +15,7 @@ import pytest
 from support import SLABMD
 from support.program import HANG_SECONDS
 
+SIGNALS = ["TERM", "INT", "USR2", "XCPU", "HUP", "ALRM", "URG", "QUIT"]
 ENDLESS = ["--backend", "cpu", "--steps", "1e9", "--checkpoint", "state.h5", "--report", "report.json"]
 
 
@@ -70,12 +71,23 @@ def assert_stopped_cleanly(slabmd, system, process, cause):
     assert slabmd.run("state.h5", steps=5).checksum == straight.checksum
 
 
-@pytest.mark.parametrize(("name", "ranks"), [("SIGTERM", 1), ("SIGINT", 1), ("SIGUSR1", 2)])
+@pytest.mark.parametrize(("name", "ranks"), [("SIGUSR1", 2), *((f"SIG{name}", 1) for name in SIGNALS)])
 def test_a_signal_stops_the_job_at_a_state_that_continues_exactly(slabmd, system, name, ranks):
     with started(slabmd, system, "--energy-every", 20, ranks=ranks) as process:
         wait_for_steps(process)
         process.send_signal(signal.Signals[name])
         assert_stopped_cleanly(slabmd, system, process, name)
+
+
+def test_under_nohup_a_hangup_is_ignored(slabmd, system):
+    handler = signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a child inherits this
+    try:
+        with started(slabmd, system, "--energy-every", 20, "--steps", 600) as process:
+            wait_for_steps(process)
+            process.send_signal(signal.SIGHUP)
+            assert_stopped_cleanly(slabmd, system, process, None)
+    finally:
+        signal.signal(signal.SIGHUP, handler)
 
 
 def test_a_signal_to_one_rank_stops_all(slabmd, system):

@@ -149,7 +149,7 @@ static bool descend(Job *job, Error *error) {
     }
     outcome_stop_clock(outcome, simulation);
     if (simulation_was_stopped(simulation) && !job->descent.converged)
-        outcome->stopped_by = stop_cause(job->comm);
+        outcome->stopped_by = stop_cause(job->comm, -1);
 
     minimizer_finish(simulation);
     if (job->descent.step > 0)

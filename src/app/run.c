@@ -62,7 +62,7 @@ static bool take_steps(Run *run, Error *error) {
     }
     outcome_stop_clock(outcome, simulation);
     if (simulation_step(simulation) < last)
-        outcome->stopped_by = stop_cause(run->comm);
+        outcome->stopped_by = stop_cause(run->comm, request->max_time);
     return run_files_write(&run->files, simulation, outcome, true, error);
 }
 

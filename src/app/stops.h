@@ -1,6 +1,6 @@
-/* Requests to stop a run cleanly: SIGUSR1, SIGTERM, SIGINT and a limit on the wall time. A signal may reach
- * the ranks at different steps, or reach only one, so it is only noted here; the engine lets all ranks agree
- * on the step. */
+/* Requests to stop a run cleanly: the signals that schedulers and terminals send, and a limit on the wall
+ * time. A signal may reach the ranks at different steps, or reach only one. So it is only noted here, and the
+ * engine lets all ranks agree on the step. */
 #ifndef SLABMD_APP_STOPS_H
 #define SLABMD_APP_STOPS_H
 
@@ -8,13 +8,16 @@
 
 #include "comm/comm.h"
 
-/* Call before MPI starts: the time limit counts from here, and an early signal must not kill. */
+/* Call this before MPI starts: the time limit counts from here, and an early signal must not kill. */
 void stops_listen(void);
+
+double seconds_since_start(void);
 
 /* Local. A negative `max_time` is no limit. */
 bool stop_is_requested(double max_time);
 
-/* Collective. The name of a signal that some rank got, else "--max-time". */
-const char *stop_cause(const Comm *comm);
+/* Collective. The name of a signal that some rank got, or "--max-time", or null if no rank was asked to stop.
+ */
+const char *stop_cause(const Comm *comm, double max_time);
 
 #endif

@@ -44,6 +44,9 @@ bool runner_evaluate(Runner *runner);
 void runner_start(Runner *runner, int64_t to_step);
 bool runner_finish(Runner *runner, const StopCallback *stop);
 
+/* Forgets a StopCallback's wish, so that the next stretch runs. */
+void runner_resume(Runner *runner);
+
 /* Between those two: the positions are now fractions of this box, and PME has this grid. */
 void runner_set_box(Runner *runner, const Box *box, bool forces_hold);
 

@@ -143,6 +143,10 @@ bool simulation_advance(Simulation *sim, int64_t until, const StopCallback *stop
     return sound;
 }
 
+void simulation_resume(Simulation *sim) {
+    runner_resume(&sim->runner);
+}
+
 bool simulation_conclude(Simulation *sim, Error *error) {
     return conservation_holds(&sim->conservation, &sim->observables, sim->runner.step, error);
 }

@@ -49,6 +49,9 @@ void simulation_destroy(Simulation *simulation);
  * of use. */
 bool simulation_advance(Simulation *simulation, int64_t until, const StopCallback *stop, Error *error);
 
+/* Lets a simulation that its StopCallback has stopped go on. The pause changes no bit of the trajectory. */
+void simulation_resume(Simulation *simulation);
+
 /* Judges energy conservation at the end of a run; simulation_advance() does so at fixed steps. */
 bool simulation_conclude(Simulation *simulation, Error *error);
 
