@@ -13,6 +13,7 @@ import pytest
 
 from support import SLABMD
 from support.files import assert_same_items, items
+from support.preload import preload
 from support.program import HANG_SECONDS
 
 FRAMES = [
@@ -97,12 +98,9 @@ def test_a_running_job_can_be_read_but_not_disturbed(slabmd, start):
     assert_continues_as_one_run(slabmd, start)
 
 
-@pytest.mark.skipif(os.environ.get("SLABMD_SANITIZED") == "1", reason="AddressSanitizer must be loaded first")
 def test_without_locks_a_second_job_is_still_refused(slabmd, start, monkeypatch):
     source = "#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }"
-    library = slabmd.folder / "no_locks.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True)
-    monkeypatch.setenv("LD_PRELOAD", str(library))
+    monkeypatch.setenv("LD_PRELOAD", preload(slabmd.folder, "no_locks", source)["LD_PRELOAD"])
     assert "no locks" in slabmd(*JOB, "--steps", 4).stderr
     assert finished_frames(slabmd).tolist() == [0, 2, 4]
     assert "no locks" in slabmd("bench", "lj", "--atoms", 1, "--steps", 1, "--report", "bench.json").stderr
@@ -116,6 +114,26 @@ def test_without_locks_a_second_job_is_still_refused(slabmd, start, monkeypatch)
     lock.write_text(signature)
     slabmd(*JOB, "--steps", 4)
     assert not lock.exists()
+
+
+OTHER_NODE = """#include <stdio.h>
+int flock(int file, int how) { return 0; }
+int gethostname(char *name, size_t size) { snprintf(name, size, "another-node"); return 0; }"""
+
+
+def age_the_locks(slabmd):
+    """As if their job had given no sign of life for an hour."""
+    for lock in slabmd.folder.glob("*.lock"):
+        os.utime(lock, (time.time() - 3600,) * 2)
+
+
+def test_where_locks_hold_on_one_node_a_job_on_another_waits_for_its_turn(slabmd, start):
+    elsewhere = preload(slabmd.folder, "node", OTHER_NODE)
+    with running(slabmd):
+        assert "in use by another running job (slabmd process" in slabmd(*JOB, env=elsewhere, status=2).stderr
+    age_the_locks(slabmd)
+    slabmd(*JOB, "--steps", 4, env=elsewhere)
+    assert_continues_as_one_run(slabmd, start)
 
 
 def test_a_checkpoint_follows_a_symbolic_link(slabmd, start):
@@ -169,7 +187,9 @@ def test_a_full_disk_spares_the_old_checkpoint(slabmd, start):
 @pytest.mark.parametrize(("kilobytes", "every"), [(300, 14), (2000, 14), (2000, 200)])
 def test_a_full_disk_spares_the_finished_frames(slabmd, start, kilobytes, every):
     stderr = on_small_disk(slabmd, kilobytes, *JOB, "--steps", 10**6, "--checkpoint-every", every)
-    assert_one_complaint(stderr, "out.h5md: No space left")
+    # Where checkpoints are frequent, the draft of one may be the first to find the disk full.
+    name = "state.h5" if every == 14 and "state.h5" in stderr else "out.h5md"
+    assert_one_complaint(stderr, f"{name}: No space left")
     if kilobytes > 1000:
         assert finished_frames(slabmd)[-1] >= stored_step(slabmd) > 0
     assert_continues_as_one_run(slabmd, start)

@@ -83,7 +83,7 @@ bool output_reserve(Output *output, Error *error) {
                access(output->path, W_OK) == 0 ||
                error_set(error, STATUS_INPUT, "cannot write %s: Permission denied", output->path);
     }
-    output->lock = file_lock_take(output->path, output->overwrite, error);
+    output->lock = file_lock_take(output->path, output->overwrite ? LOCK_OVERWRITES : 0, error);
     if (!output->lock || !check_contents(output, error))
         return false;
     if (!file_lock_holds(output->lock) && !has_warned) {
