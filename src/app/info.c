@@ -39,10 +39,11 @@ static void show_frames(const FileSummary *file) {
 bool info_command(const Comm *comm, int count, char *const *arguments, Error *error) {
     Operands operands;
     FileSummary file = {0};
-    if (options_parse(&info_syntax, count, arguments, &(bool){false}, &operands, error))
+    if (options_parse(&info_syntax, count, arguments, &(bool){false}, &operands, error) && comm->rank == 0)
         describe_file(operands.words[0], &file, error);
     if (!comm_agree(comm, error))
         return false;
+    comm_broadcast(comm, &file, sizeof file, 0);
     bool holds_frames = file.kind == FILE_TRAJECTORY || file.kind == FILE_FIELDS;
     Model model;
     Share share;

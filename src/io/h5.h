@@ -19,6 +19,9 @@ typedef struct {
     bool writing;
     bool finished; /* nobody is still writing it, so data that is absent is a fault */
     Error error;
+    uint64_t
+        digest; /* a hash of the attributes and shapes that have been read, and of h5_table_read()'s rows */
+    bool uses_others; /* something that has been read lies in another file */
 } H5File;
 
 bool h5_ok(const H5File *file);

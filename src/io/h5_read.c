@@ -2,12 +2,14 @@
  * name. */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "io/h5.h"
 
@@ -115,6 +117,10 @@ static Item open_item(H5File *file, const char *name, bool text, int64_t count) 
     }
     if (!h5_ok(file))
         return item;
+    char home[PATH_MAX] = "";
+    h5_check(file, H5Fget_name(item.id, home, sizeof home), name);
+    file->uses_others |= strcmp(home, file->path) != 0;
+    file->digest = hash_text(file->digest, name);
     h5_check(file, item.type = attribute ? H5Aget_type(item.id) : H5Dget_type(item.id), name);
     h5_check(file, item.space = attribute ? H5Aget_space(item.id) : H5Dget_space(item.id), name);
     H5T_class_t stored = H5Tget_class(item.type);
@@ -141,6 +147,7 @@ void h5_numbers(H5File *file, const char *name, Interval range, int count, doubl
         sound = h5_check_range(file, name, -1, values[n], range);
     if (!sound)
         memset(values, 0, count * sizeof *values);
+    file->digest = hash_numbers(file->digest, values, count);
     close_item(item);
 }
 
@@ -159,6 +166,7 @@ uint64_t h5_unsigned(H5File *file, const char *name) {
         h5_check_range(file, name, -1, rough, (Interval){0, 0x1p53, true, "a whole number"});
     Item item = open_item(file, name, false, 1);
     read_item(file, name, item, H5T_NATIVE_UINT64, &value);
+    file->digest = hash_word(file->digest, value);
     close_item(item);
     return value;
 }
@@ -198,6 +206,7 @@ void h5_each_text(H5File *file, const char *name, int64_t count, TextVisitor vis
         for (int64_t n = 0; read && n < rows; n++) {
             char *source = variable ? ((char **)stored)[n] : (char *)stored + n * width, text[256];
             copy_text(source, variable ? sizeof text : width, text, sizeof text);
+            file->digest = hash_text(file->digest, text);
             visit(context, first + n, text);
             if (variable)
                 H5free_memory(source);
@@ -325,6 +334,7 @@ H5Table h5_table_open(H5File *file, const char *name, int64_t rows, int64_t colu
         refuse_shape(file, name, rank, shape, (int64_t[]){rows, columns});
     if (!h5_ok(file))
         table.rows = table.columns = 0;
+    file->digest = hash_word(hash_word(file->digest, table.rows), table.columns);
     h5_release(item.space);
     h5_release(item.type);
     return table;
@@ -350,6 +360,7 @@ bool h5_table_read(H5File *file, const H5Table *table, int64_t first, int64_t ro
             return h5_check_range(file, table->name, table->lone_row ? -1 : first + n / table->columns,
                                   values[n], range);
     }
+    file->digest = hash_numbers(file->digest, values, rows * table->columns);
     return true;
 }
 

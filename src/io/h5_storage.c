@@ -212,6 +212,7 @@ static void check_dataset(Audit *audit, const Dataset *set) {
     if (!h5_ok(audit->file) || H5Sget_simple_extent_npoints(set->space) == 0)
         return;
     H5D_layout_t layout = H5Pget_layout(set->layout);
+    audit->file->uses_others |= layout == H5D_VIRTUAL || H5Pget_external_count(set->layout) > 0;
     if (layout == H5D_VIRTUAL)
         check_sources(audit, set);
     else if (layout == H5D_CHUNKED)

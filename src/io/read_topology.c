@@ -186,9 +186,11 @@ void read_topology(H5File *file, Model *model, Listing *listing, int node_ranks)
     StyleReader readers[STYLE_COUNT];
     for (int style = 0; style < STYLE_COUNT; style++)
         readers[style] = read_style(file, (Style)style, model, listing, node_ranks);
+    uint64_t digest = file->digest; /* the ranks compare it, and they may need different numbers of rounds */
     while (listing_next_round(listing))
         for (int style = STYLE_CONSTRAINT; style < STYLE_COUNT; style++)
             stream_terms(&readers[style], listing);
+    file->digest = digest;
     for (int style = 0; style < STYLE_COUNT; style++) {
         free(readers[style].renumbered);
         h5_release(readers[style].types.id);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "io/names_file.h"
 #include "io/read_parts.h"
+#include "io/same_input.h"
 #include "model/flat.h"
 
 #define ATOMS "/particles/all/"
@@ -43,9 +44,9 @@ SystemReader *system_reader_open(const Comm *comm, const char *path, Model *mode
     if (h5_ok(file) && !h5_has(file, "/state/position_bits")) /* those are fractions of the box as it is */
         box_reduce(&model->box);
     reader->may_be_charged = h5_has(file, "/forcefield/coulomb");
-    h5_report(file, error);
-    if (comm_agree(reader->comm, error))
+    if (same_input_so_far(comm, file))
         return reader;
+    h5_report(file, error);
     system_reader_close(reader);
     return NULL;
 }
@@ -180,10 +181,13 @@ bool system_reader_list(SystemReader *reader, Model *model, Listing *listing, Er
         {ATOMS "position", true, 3, ANY_NUMBER, store_position},
         {ATOMS "velocity", false, 3, ANY_NUMBER, store_velocity},
     };
+    enum { COUNT = sizeof datasets / sizeof *datasets };
+    AtomDataset shared_out[COUNT + 1] = {[COUNT] = {"/state/position_bits", 3}};
     H5File *file = &reader->file;
     reader->model = model;
     reader->listing = listing;
-    for (size_t n = 0; n < sizeof datasets / sizeof *datasets; n++) {
+    for (int n = 0; n < COUNT; n++) {
+        shared_out[n] = (AtomDataset){datasets[n].name, datasets[n].columns};
         if (datasets[n].required || h5_has(file, datasets[n].name))
             read_rows(reader, datasets[n].name, datasets[n].columns, datasets[n].range, datasets[n].store);
         comm_agree(reader->comm, &file->error);
@@ -194,6 +198,7 @@ bool system_reader_list(SystemReader *reader, Model *model, Listing *listing, Er
     read_topology(file, model, listing, reader->comm->node_size);
     if (model->box.is_flat && flat_misfit(model))
         h5_refuse(file, "%s needs three dimensions, and /slabmd@dimensions is 2", flat_misfit(model));
-    comm_agree(reader->comm, &file->error);
+    if (comm_agree(reader->comm, &file->error) && same_input_so_far(reader->comm, file))
+        same_input_rows(reader->comm, file, shared_out, COUNT + 1);
     return h5_report(file, error);
 }
