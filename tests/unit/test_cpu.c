@@ -209,7 +209,7 @@ static void check_mesh(const Sample *sample, PmeView mesh, CpuIsa isa) {
     mesh.type = SPREAD_CHARGES;
     mesh.spread_scale = 0x1p-6f;
     for (int axis = 0; axis < 3; axis++)
-        mesh.gather_scale[axis] / sample->box.edges[axis] = ldexpf(1, 20 + axis);
+        mesh.gather_scale[axis] = ldexpf(1, 20 + axis);
     mesh.scratch = device_allocate(&rank->device, kernels->scratch_bytes(&mesh), 1);
     kernels->spread(&mesh);
     kernels->gather(&mesh);
