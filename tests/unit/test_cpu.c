@@ -218,7 +218,7 @@ static void check_mesh(const Sample *sample, PmeView mesh, CpuIsa isa) {
         every_point(&mesh, mesh.atoms.position[i], density, slope);
         for (int axis = 0; axis < 3; axis++)
             check_total((double)force_along(&mesh.atoms, axis, i) / -species_of(&mesh.atoms, i) /
-                            mesh.gather_scale[axis] / sample->box.edges[axis],
+                            mesh.gather_scale[axis] * sample->box.edges[axis],
                         slope[axis], TOLERANCE, isa);
     }
     for (int n = 0; n < points; n++)
