@@ -162,7 +162,7 @@ def test_settings_without_an_mdp(tmp_path):
     assert result["forcefield/lj@switch_distance"] == 0.9
     assert result["particles/all/box/edges"].tolist() == [4, 5, 6]
     result = gromacs(tmp_path, without_mdp(PLAIN), "--force-switch", "0.9")
-    assert [result["forcefield/lj@modifier"], result["slabmd@version"]] == ["gromacs_force_switch", 2]
+    assert result["forcefield/lj@modifier"] == "gromacs_force_switch"
 
 
 def test_a_bond_that_becomes_a_constraint_may_have_any_form(tmp_path):

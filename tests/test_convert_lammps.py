@@ -164,7 +164,7 @@ def test_types_are_named_by_label_or_element(lammps):
     assert result["types/name"].tolist() == ["T1", "H1", "H2", "OW"]
 
 
-def test_output_commands_are_passed_over(lammps):
+def test_output_commands_change_no_physics(lammps):
     plain = lammps(PLAIN).contents
     result = lammps(
         PLAIN
@@ -172,8 +172,13 @@ def test_output_commands_are_passed_over(lammps):
         region ball sphere 0 0 0 3; group ball region ball; dump 1 ball atom 10 x; print "$(temp)";
         unfix out; shell mkdir frames"""
     )
-    assert result.contents == plain
-    assert "passed over compute, fix print, thermo, dump, print" in result.messages
+    assert {key[1] for key in result.contents.keys() - plain.keys()} == {
+        "log_every",
+        "trajectory_every",
+        "write",
+    }
+    assert plain.items() <= result.contents.items()
+    assert "passed over compute, fix print, print" in result.messages
 
 
 def test_names_that_the_input_has_are_kept(lammps):

@@ -21,7 +21,7 @@ def lammps(tmp_path):
 def test_a_flat_lattice_has_its_density_and_temperature(lammps, style, atoms):
     file = lammps(FLAT.replace("hex", style) + "replicate 2 1 1; velocity all create 1.5 7; run 5")
     velocity, edges = file["particles/all/velocity"], file["particles/all/box/edges"]
-    assert (file["slabmd@dimensions"], file["slabmd@version"]) == (2, 2)
+    assert file["slabmd@dimensions"] == 2
     assert len(velocity) == 2 * atoms == pytest.approx(0.8 * edges[0] * edges[1])
     assert (velocity**2).sum() == pytest.approx(1.5 * (2 * len(velocity) - 2))
     assert not np.any([velocity[:, 2], file["particles/all/position"][:, 2]])
@@ -39,7 +39,7 @@ def test_a_flat_lattice_has_its_density_and_temperature(lammps, style, atoms):
 def test_two_temperatures_become_a_ramp(lammps, commands, ends):
     file = lammps(commands)
     assert (file["settings@temperature"], file["settings@final_temperature"]) == ends
-    assert (file["settings@steps"], file["slabmd@version"]) == (100, 2)
+    assert file["settings@steps"] == 100
 
 
 @pytest.mark.parametrize(

@@ -39,8 +39,8 @@ def test_defaults_are_those_of_grompp(tmp_path):
         ("DT=4e-3;comment; N_Steps\t=\t50; nsteps =", {"dt": 0.004, "steps": 50}, ""),
         ("nsteps = -1", {"steps": 10**15}, "--max-time"),
         ("tinit = 5", {}, "run.mdp:1: tinit = 5 is passed over"),
-        ("comm_mode = none; comm-grps = A B", {"remove_drift": None}, ""),
-        ("nstcomm = 0", {"remove_drift": None}, ""),
+        ("comm_mode = none; comm-grps = A B", {"remove_drift": 0}, ""),
+        ("nstcomm = 0", {"remove_drift": 0}, ""),
         ("comm-grps = SYSTEM; pull = no; pull-ncoords = 1; deform = 0 0.0 -0", {"remove_drift": 1}, ""),
         (COUPLED, {"thermostat": None, "temperature": None}, ""),
         (

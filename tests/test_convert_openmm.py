@@ -46,6 +46,7 @@ FILES = {"state.xml": STATE, "system.xml": SYSTEM}
 
 def test_a_small_system(tmp_path):
     result = convert(tmp_path, FILES)
+    assert result["slabmd@version"] == 3
     assert result["particles/all/box/edges"].tolist() == [3, 3, 3]
     assert result["particles/all/species"].tolist() == [0, 1, 1]
     assert result["types/name"].tolist() == ["O", "H"]
@@ -67,7 +68,7 @@ def changed(tmp_path, old, new, status=0, **more):
 
 def test_a_motion_remover_becomes_remove_drift(tmp_path):
     assert convert(tmp_path, FILES)["settings@remove_drift"] == 1
-    assert changed(tmp_path, REMOVER, "")["settings@remove_drift"] is None
+    assert changed(tmp_path, REMOVER, "")["settings@remove_drift"] == 0
 
 
 @pytest.mark.parametrize(("x", "stored"), [(0, None), (2, [[2, 0, 0]] * 3)])

@@ -21,7 +21,6 @@ def test_gromacs_restrains_each_copy_of_a_molecule(tmp_path):
     atom, k, point = table(result)
     assert atom.tolist() == [0, 2, 15, 17] and k.tolist() == [[100, 200, 300], [0, 0, 50]] * 2
     assert np.array_equal(point, result["particles/all/position"][atom])
-    assert result["slabmd@version"] == 2
     assert not convert(tmp_path, sample(terms=POSRES), inputs=INPUTS).system.restraints
 
 

@@ -48,7 +48,6 @@ def gromacs_files(lines, terms="", corners=CORNERS):
 def test_every_kind_of_gromacs(tmp_path):
     result = convert(tmp_path, gromacs_files(GROMACS_SITES))
     assert placed(result.system).position[4:] == pytest.approx(np.array([*GROMACS_SITES.values()]), abs=1e-6)
-    assert result["slabmd@version"] == 2
 
 
 def test_gromacs_bonds_that_a_site_keeps_fixed_only_exclude(tmp_path):

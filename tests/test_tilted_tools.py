@@ -41,7 +41,6 @@ def unwrapped(converted):
 
 def test_lammps_images_count_the_tilted_vectors(tmp_path):
     converted = from_lammps(tmp_path, "read_data data\n", "3 -2 1.5")
-    assert converted["slabmd@version"] == 2
     assert converted.system.vectors.tolist() == [[6, 0, 0], [3, 7, 0], [-2, 1.5, 8]]
     assert unwrapped(converted) == pytest.approx(np.array([[-2, -11.5, 11], [-2, 8, 11]]))
 

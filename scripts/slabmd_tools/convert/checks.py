@@ -38,6 +38,9 @@ PARAMETERS: dict[str, dict[str, Range]] = {
 SETTINGS: dict[str, tuple[str, Range]] = {
     "dt": ("the time step", POSITIVE),
     "steps": ("the number of steps", (0, MAX_STEPS)),
+    "trajectory_every": ("the interval between frames", (0, MAX_STEPS)),
+    "log_every": ("the interval between energies", (0, MAX_STEPS)),
+    "checkpoint_every": ("the interval between checkpoints", (0, MAX_STEPS)),
     "temperature": ("the temperature", NOT_NEGATIVE),
     "final_temperature": ("the final temperature", NOT_NEGATIVE),
     "pressure": ("the pressure", ANY),

@@ -26,6 +26,13 @@ def add_restraints(topology: Topology, atoms: Integers, k: ArrayLike, point: Arr
     topology.add(RESTRAINT, atoms[acting].reshape(-1, 1), parameters[acting])
 
 
+def held_axes(topology: Topology) -> Mask:
+    """Along these, restraints turn a drift into heat."""
+    if RESTRAINT not in topology.batches:
+        return np.zeros(3, dtype=bool)
+    return np.asarray(topology.merged(RESTRAINT).parameters[:, :3].any(axis=0))
+
+
 def chosen_atoms(system: System, choice: str) -> Mask:
     """A heavy atom counts if it is bonded to another, which leaves out water and single ions."""
     if "element" not in system.names or (choice == "backbone" and "atom" not in system.names):

@@ -14,6 +14,7 @@ from .restraints import RESTRAINT
 from .system import Strings, System
 from .text import printable
 
+FORMAT_VERSION = 3
 TITLE_BYTES, NAME_BYTES, ATOM_NAME_BYTES = 255, 31, 15  # what slabmd keeps of each
 
 
@@ -32,34 +33,12 @@ def fixed_strings(names: Strings) -> NDArray[np.bytes_]:
     return np.array(words, dtype=h5py.string_dtype("utf-8", max(1, *map(len, words))))[index]
 
 
-def format_version(system: System) -> int:
-    """1, unless a reader of that version would misread the file."""
-    if system.tilt.any():
-        return 2
-    if system.dimensions == 2 or "final_temperature" in system.settings:
-        return 2
-    if not system.mass.all():  # virtual sites
-        return 2
-    if "barostat" in system.settings:
-        return 2
-    if system.potentials:
-        return 2
-    if {RESTRAINT, "bond_gromos"} & system.topology.batches.keys() or system.coulomb.get("excluded_pairs"):
-        return 2
-    if system.lj.attributes.get("modifier", "").endswith("force_switch"):
-        return 2
-    return 1
-
-
 def fill(file: h5py.File, system: System) -> None:
     title = printable(system.title, TITLE_BYTES)
-    file.create_group("slabmd").attrs.update(version=format_version(system), units=system.units, title=title)
+    file.create_group("slabmd").attrs.update(version=FORMAT_VERSION, units=system.units, title=title)
     if system.dimensions == 2:
         file["slabmd"].attrs["dimensions"] = 2
-    settings = {name: value for name, value in system.settings.items() if name != "remove_drift"}
-    if system.settings.get("remove_drift"):  # left out otherwise, as older programs refuse the name
-        settings["remove_drift"] = 1
-    file.create_group("settings").attrs.update(settings)
+    file.create_group("settings").attrs.update(system.settings)
     for key, values in system.names.items():
         file[f"names/{key}"] = values.astype(np.int32) if key == "residue_number" else fixed_strings(values)
 

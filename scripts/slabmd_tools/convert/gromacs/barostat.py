@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..barostat import FIXED_ANGLES, barostat_settings, becomes
+from ..barostat import FIXED_ANGLES, NEEDS_THERMOSTAT, barostat_settings, becomes
 from .mdp import Mdp
 
 METHODS = ("no", "C-rescale", "Berendsen", "isotropic", "Parrinello-Rahman", "MTTK")
@@ -12,10 +12,12 @@ METHODS = ("no", "C-rescale", "Berendsen", "isotropic", "Parrinello-Rahman", "MT
 VALUES = {"isotropic": ((0, 0, 0), 1), "semiisotropic": ((0, 0, 1), 2), "anisotropic": ((0, 1, 2), 6)}
 
 
-def read_barostat(mdp: Mdp) -> dict[str, Any]:
+def read_barostat(mdp: Mdp, has_thermostat: bool) -> dict[str, Any]:
     method = mdp.choice("pcoupl", *METHODS)
     if method == "no":
         return {}
+    if not has_thermostat:
+        mdp.refuse("pcoupl", f"is not supported without a thermostat; {NEEDS_THERMOSTAT}")
     kind = mdp.choice("pcoupltype", *VALUES)
     by_axis, count = VALUES[kind]
     # GROMACS passes over further values, as old files have them.
@@ -25,14 +27,14 @@ def read_barostat(mdp: Mdp) -> dict[str, Any]:
         return {}
     if min(compressibility) < 0 or not any(compressibility[:3]):
         mdp.refuse("compressibility", "should be 0 or more, and above 0 along some axis")
-    if any(stress and gives for stress, gives in zip(pressure[3:], compressibility[3:], strict=True)):
-        mdp.refuse("ref-p", "is not supported (a shear stress)")
+    if any(compressibility[3:]):
+        mdp.refuse("compressibility", f"is not supported unless its last three are 0; {FIXED_ANGLES}")
     settings = barostat_settings(
         kind,
         [pressure[n] for n in by_axis],
         [compressibility[n] for n in by_axis],
         mdp.number("tau-p", positive=True),
     )
-    if method != "C-rescale" or any(compressibility[3:]):
-        mdp.notice("pcoupl", becomes(settings) + FIXED_ANGLES * any(compressibility[3:]))
+    if method != "C-rescale":
+        mdp.notice("pcoupl", becomes(settings))
     return settings

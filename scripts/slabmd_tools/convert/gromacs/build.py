@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from slabmd_tools.box import Box
 
+from ..drift import check_drift
 from ..findings import AlreadyReportedError, Findings, InputError
 from ..limits import MAX_EXCLUSIONS_PER_ATOM, check_atom_count
 from ..molecular import Coordinates, constrain, runs
@@ -158,7 +159,7 @@ def first_velocities(start: Coordinates, mass: Floats, run: Run) -> Floats | Non
         return None
     if run.settings.setdefault("temperature", wanted) == wanted:
         return None
-    random = np.random.default_rng(run.settings.get("seed", 1))
+    random = np.random.default_rng(run.settings["seed"])
     velocity = (
         random.standard_normal((len(mass), 3))
         * np.sqrt(BOLTZMANN * wanted / np.where(mass, mass, np.inf))[:, None]
@@ -213,7 +214,7 @@ def read_gromacs(
     species, (c12, c6) = merge_types(columns, tables)
     pairs = topology.batches.get("pair", [])
     charged = columns["charge"].any() or any(terms.parameters[:, 2].any() for terms in pairs)
-    return System(
+    system = System(
         title=file.title or top.name,
         units="molecular",
         edges=box.edges,
@@ -233,3 +234,6 @@ def read_gromacs(
         friction=np.full(len(c12), run.friction) if run.friction else None,
         names={key: columns[key] for key in ("atom", "residue", "residue_number", "segment", "element")},
     )
+    if run.mdp:
+        check_drift(system, run.mdp.where("tcoupl"), "tcoupl", "comm-mode = Linear removes it", findings)
+    return system

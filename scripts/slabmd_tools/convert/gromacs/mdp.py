@@ -8,10 +8,11 @@ from pathlib import Path
 
 from ..findings import Findings, InputError
 from ..text import NUMBER, integer, number, read_lines
-from .mdp_keys import HARMLESS, HONOURED, IDLE_PREFIXES, UNSUPPORTED
+from .mdp_keys import HARMLESS, HONOURED, IDLE_PREFIXES, OLD_NAMES, UNSUPPORTED
 from .topology import plain
 
 KEYS = {plain(key): key for key in [*HONOURED, *UNSUPPORTED, *HARMLESS]}
+KEYS |= {plain(old): key for old, key in OLD_NAMES.items()}
 MOST_PROBLEMS = 30  # after which the file is taken for something else
 
 

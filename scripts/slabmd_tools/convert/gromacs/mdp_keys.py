@@ -5,7 +5,7 @@ To support a feature, move its keys to HONOURED and read them in run.py.
 
 from __future__ import annotations
 
-# With GROMACS's defaults.
+# With the defaults of GROMACS 2026.
 HONOURED = {
     "include": "",
     "define": "",
@@ -17,6 +17,12 @@ HONOURED = {
     "comm-mode": "Linear",
     "nstcomm": "100",
     "comm-grps": "",
+    "nstxout": "0",
+    "nstvout": "0",
+    "nstfout": "0",
+    "nstlog": "1000",
+    "nstenergy": "1000",
+    "nstxout-compressed": "0",
     "coulombtype": "Cut-off",
     "coulomb-modifier": "Potential-shift-Verlet",
     "rcoulomb": "1",
@@ -41,7 +47,7 @@ HONOURED = {
     "ref-t": "",
     "pcoupl": "No",
     "pcoupltype": "Isotropic",
-    "tau-p": "1",
+    "tau-p": "5",
     "compressibility": "",
     "ref-p": "",
     "ld-seed": "-1",
@@ -50,6 +56,7 @@ HONOURED = {
     "gen-seed": "-1",
     "constraints": "none",
 }
+OLD_NAMES = {"nstxtcout": "nstxout-compressed"}  # grompp still reads these
 
 # For each switch: the values that leave it off, and what any other value asks for.
 OFF = ("no", "false", "0")
@@ -81,13 +88,14 @@ UNSUPPORTED = {
     "qmmm-cp2k-active": (OFF, "QM/MM"),
     "density-guided-simulation-active": (OFF, "fitting to a density"),
     "colvars-active": (OFF, "collective variables"),
+    "fmm-backend": (("inactive",), "the fast multipole method"),
     "nnpot-active": (OFF, "a neural network potential"),
     **{f"{key}-{axis}": (OFF, "an electric field") for key in ("electric-field", "E") for axis in "xyz"},
 }
 
-OUTPUT = """nstxout nstvout nstfout nstlog nstcalcenergy nstenergy nstxout-compressed compressed-x-precision
-compressed-x-grps nstxtcout xtc-precision xtc-grps energygrps simulation-part IMD-group
-print-nose-hoover-chain-variables"""
+# A trajectory has all atoms in full precision, and a log all the energies of its steps.
+OUTPUT = """nstcalcenergy compressed-x-precision compressed-x-grps xtc-precision xtc-grps energygrps
+simulation-part IMD-group print-nose-hoover-chain-variables"""
 # slabmd misses no pair, solves constraints to its own tolerance, and computes all forces at every step.
 NUMERICS = """nstlist rlist verlet-buffer-tolerance verlet-buffer-drift verlet-buffer-pressure-tolerance
 periodic-molecules table-extension constraint-algorithm continuation unconstrained-start Shake-SOR shake-tol
@@ -101,14 +109,14 @@ wall-atomtype wall-density wall-ewald-zfac disre-weighting disre-mixed disre-fc 
 orire-tau orire-fitgrp nstorireout couple-moltype couple-lambda0 couple-lambda1 couple-intramol init-lambda
 init-lambda-state delta-lambda nstdhdl fep-lambdas foreign-lambda mass-lambdas coul-lambdas vdw-lambdas
 bonded-lambdas restraint-lambdas temperature-lambdas calc-lambda-neighbors init-lambda-weights
+init-lambda-counts init-wl-histogram-counts
 dhdl-print-energy sc-function sc-alpha sc-power sc-r-power sc-sigma sc-coul sc-gapsys-scale-linpoint-lj
 sc-gapsys-scale-linpoint-q sc-gapsys-sigma-lj separate-dhdl-file dhdl-derivatives dh-hist-size dh-hist-spacing
 nstexpanded acc-grps freezedim deform-init-flow simulated-tempering-scaling sim-temp-low sim-temp-high E-xt
 E-yt E-zt QMMM-grps QMmethod QMMMscheme QMbasis QMcharge QMmult SH CASorbitals CASelectrons SAon SAoff SAsteps
 MMChargeScaleFactor bOPT bTS"""
-IDLE_PREFIXES = (
-    """pull- awh rot- ramd- lmc- wl- adress- qmmm-cp2k- density-guided-simulation- colvars- nnpot-"""
-)
+IDLE_PREFIXES = """pull- awh rot- ramd- lmc- wl- adress- qmmm-cp2k- density-guided-simulation- colvars- nnpot-
+fmm-"""
 # GROMACS itself makes no use of these.
 UNUSED = """title cpp domain-decomposition andersen-seed dihre dihre-fc dihre-tau nstdihreout nstcheckpoint
 optimize-fft rlistlong nstcalclr ns-type gb-algorithm nstgbradii rgbradii gb-epsilon-solvent gb-saltconc

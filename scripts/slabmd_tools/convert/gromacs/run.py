@@ -14,16 +14,19 @@ import numpy as np
 from ..findings import Findings
 from ..limits import MAX_STEPS
 from ..molecular import choose
+from ..outputs import Request, output_settings
+from ..seeds import joined_seed, new_seed
 from ..system import COULOMB_CONSTANT, Floats
 from .barostat import read_barostat
 from .mdp import Mdp
-from .topology import plain
 
 CONDUCTOR = 1e20  # a dielectric constant that is infinite to double precision
 SHIFTS = ("Potential-shift", "Potential-shift-Verlet")
 SWITCHES = {"Potential-switch": "switch", "Force-switch": "gromacs_force_switch"}
 THERMOSTATS = ("no", "V-rescale", "Berendsen", "yes", "Nose-Hoover", "Andersen", "Andersen-massive")
 MINIMISERS = ("steep", "cg", "l-bfgs")
+FRAMES = {"nstxout": "position", "nstxout-compressed": "position", "nstvout": "velocity", "nstfout": "force"}
+NEW_SEED = -1
 LOWEST_ORDER, HIGHEST_ORDER = 4, 6  # of slabmd's splines
 
 
@@ -97,11 +100,23 @@ def from_mdp(mdp: Mdp, lengths: Floats, options: argparse.Namespace) -> Run:
     read_lennard_jones(mdp, run)
     run.coulomb = read_coulomb(mdp, lengths)
     read_steps(mdp, run)
+    integrator = mdp.choice("integrator", "md", "md-vv", "md-vv-avek", "sd", *MINIMISERS)
+    if integrator in MINIMISERS:  # these have no use for the keys of dynamics
+        mdp.notice(
+            "integrator", "is not stored; slabmd minimize does that, and --force-tolerance is its emtol"
+        )
+        return run
+    problems = len(mdp.findings.problems)
     with mdp.findings.gathering():
-        if plain(mdp.values["integrator"]) not in map(plain, MINIMISERS):  # these ignore pcoupl
-            run.settings |= read_barostat(mdp)
-    with mdp.findings.gathering():
-        read_thermostat(mdp, run)
+        read_thermostat(mdp, run, is_langevin=integrator == "sd")
+    with mdp.findings.gathering():  # a thermostat that was refused has been named already
+        run.settings |= read_barostat(
+            mdp, "thermostat" in run.settings or len(mdp.findings.problems) > problems
+        )
+    if mdp.choice("gen-vel", "no", "yes") == "yes":
+        run.start_temperature = mdp.number("gen-temp")
+    read_seed(mdp, run)
+    run.settings |= read_outputs(mdp)
     return run
 
 
@@ -190,21 +205,28 @@ def read_steps(mdp: Mdp, run: Run) -> None:
     run.settings["remove_drift"] = int(removes and mdp.integer("nstcomm") > 0)
 
 
-def read_thermostat(mdp: Mdp, run: Run) -> None:
-    integrator = mdp.choice("integrator", "md", "md-vv", "md-vv-avek", "sd", *MINIMISERS)
-    if integrator in MINIMISERS:
-        tolerance = "--force-tolerance is its emtol"
-        mdp.notice("integrator", f"is not stored; slabmd minimize does that, and {tolerance}")
-        return
-    is_langevin = integrator == "sd"
+def read_outputs(mdp: Mdp) -> dict[str, Any]:
+    """Both md.log and the energy file hold energies. Their defaults count only if neither is given."""
+    given = [key for key in ("nstenergy", "nstlog") if key in mdp.places and mdp.integer(key, -1) > 0]
+    requests = [Request("log", mdp.integer(key, -1)) for key in given or ("nstenergy", "nstlog")]
+    requests += [Request("trajectory", mdp.integer(key, -1), {name}) for key, name in FRAMES.items()]
+    return output_settings(requests, mdp.path, mdp.findings)
+
+
+def read_seed(mdp: Mdp, run: Run) -> None:
+    """gen-seed serves the first velocities, and ld-seed the thermostat unless only gen-seed is given."""
+    keys = ["gen-seed"] if run.start_temperature is not None else []
+    if "thermostat" in run.settings and ("ld-seed" in mdp.places or not keys):
+        keys.append("ld-seed")
+    seeds = {key: mdp.integer(key, -(2**63)) for key in keys}
+    if left_to_chance := [key for key, seed in seeds.items() if seed == NEW_SEED]:
+        run.settings["seed"] = new_seed(mdp.where(left_to_chance[0]), mdp.findings)
+    elif seeds:
+        run.settings["seed"] = joined_seed(list(seeds.values()))
+
+
+def read_thermostat(mdp: Mdp, run: Run, is_langevin: bool) -> None:
     kind = mdp.choice("tcoupl", *THERMOSTATS)
-    seeds = [mdp.integer("ld-seed", -(2**63))]
-    if mdp.choice("gen-vel", "no", "yes") == "yes":
-        run.start_temperature = mdp.number("gen-temp")
-        seeds.append(mdp.integer("gen-seed", -(2**63)))
-    for seed in seeds:
-        if seed != -1:  # which asks for a random one
-            run.settings["seed"] = seed % 2**63
     if kind == "no" and not is_langevin:
         return
 

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..barostat import COUPLED_AXES, FIXED_ANGLES, LIQUID, METAL, barostat_settings, becomes
+from ..barostat import (
+    COUPLED_AXES,
+    FIXED_ANGLES,
+    NEEDS_THERMOSTAT,
+    barostat_settings,
+    becomes,
+    marking_fixed_axes,
+)
 from .command import Command
-from .fixes import BAROSTATS, NOSE_HOOVER_KEYWORDS, of_kind
+from .fixes import BAROSTATS, NOSE_HOOVER_KEYWORDS, THERMOSTATS, of_kind
 from .setup import UNITS, Setup
 
 KEYWORDS = NOSE_HOOVER_KEYWORDS | {"modulus": 1}
-SHEARS = ("xy", "xz", "yz")
+SHEARS = ("tri", "xy", "xz", "yz")
 ATMOSPHERE = 1.01325  # bar
 
 
@@ -27,15 +34,15 @@ def read_keywords(fix: Command, axes: str) -> tuple[dict[str, tuple[float, float
     targets: dict[str, tuple[float, float]] = {}
     couple = "none"
     for key, value in keywords:
-        if key in ("iso", "aniso", "tri"):
+        if key in ("iso", "aniso"):
             targets |= dict.fromkeys(axes, target(value))
             couple = "xyz" if key == "iso" else "none"
         elif key in ("x", "y", "z"):
             targets[key] = target(value)
         elif key == "couple":
             couple = value.word(0)
-        elif key in SHEARS and target(value)[0]:
-            raise fix.unsupported("with a shear stress")
+        elif key in SHEARS:
+            raise fix.unsupported(f"with '{key}', which holds a shear stress,", FIXED_ANGLES)
         elif key == "dilate" and value.word(0) != "all":
             raise fix.unsupported("with 'dilate' on a part of the system")
         elif key.startswith("scale") and not value.flag():
@@ -52,6 +59,8 @@ def barostat(setup: Setup) -> dict[str, Any]:
         raise fixes[1].unsupported("beside another barostat")
     fix, axes, units = fixes[0], "xyz"[: setup.dimension], setup.units
     targets, couple, keywords = read_keywords(fix, axes)
+    if not of_kind(setup, THERMOSTATS):
+        raise fix.unsupported("without a thermostat", NEEDS_THERMOSTAT)
     kind = {"xyz": "isotropic", "xy": "semiisotropic", "none": "anisotropic"}.get(couple)
     if not kind:
         raise fix.unsupported(f"with 'couple {couple[:40]}'", "slabmd couples x with y, or all three")
@@ -60,21 +69,18 @@ def barostat(setup: Setup) -> dict[str, Any]:
     if len({targets.get(axis) for axis in axes[: COUPLED_AXES[kind]]}) > 1:
         raise fix.error("coupled axes need the same pressure and damping time")
 
-    bar = ATMOSPHERE if units == UNITS["real"] else 1.0
-    compressibility = METAL if units == UNITS["metal"] else LIQUID[units.name]
-    if "modulus" in keywords:
-        compressibility = 1 / (keywords["modulus"].positive(0) * bar)
+    # In two dimensions a pressure is an energy per area, so its unit has a length in it, as in atm Å.
+    unit = (ATMOSPHERE if units == UNITS["real"] else 1.0) * units.length ** (3 - setup.dimension)
     first, order = next(iter(targets.values())), (axes + "x")[:3]  # in two dimensions z means nothing
+    moves = [axis in targets for axis in order]
+    compressibility = marking_fixed_axes(moves, units.name)
+    if "modulus" in keywords:
+        compressibility = [moving / (keywords["modulus"].positive(0) * unit) for moving in moves]
     settings = barostat_settings(
         kind,
-        [targets.get(axis, first)[0] * bar for axis in order],
-        [compressibility * (axis in targets) for axis in order],
+        [targets.get(axis, first)[0] * unit for axis in order],
+        compressibility,
         max(time for _, time in targets.values()) * units.time,
     )
-    shears = bool(keywords.keys() & {"tri", *SHEARS})
-    setup.findings.notice(
-        fix.where,
-        f"{fix.name} {becomes(settings)}, with a compressibility of {compressibility:g}"
-        + FIXED_ANGLES * shears,
-    )
+    setup.findings.notice(fix.where, f"{fix.name} {becomes(settings)}")
     return settings

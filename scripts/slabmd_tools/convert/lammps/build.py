@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..drift import check_drift
 from ..findings import AlreadyReportedError, Findings, InputError
 from ..limits import MAX_TYPES
 from ..names import SYMBOLS, element, elements, numbered
+from ..outputs import output_settings
 from ..system import Floats, Strings, System, Topology, distinct_rows
 from ..text import read_text
 from .barostat import barostat
 from .bonded import add_bonded_terms
 from .command import Command
 from .eam import check_special_pairs
-from .fixes import check_integrators, removes_drift, thermostat
+from .fixes import THERMOSTATS, check_integrators, of_kind, removes_drift, thermostat
 from .flat import flatten
 from .geometry import parted_positions
 from .hybrid import nonbonded
@@ -178,7 +180,9 @@ def read_lammps(
     if setup.dimension == 2:
         flatten(setup, system, end)
     system.title = system.title or scripts[0].name
-    system.settings.update(settings)
+    system.settings.update(settings | output_settings(interpreter.requests, end.where, findings))
+    for fix in of_kind(setup, THERMOSTATS):
+        check_drift(system, fix.where, fix.name, "velocity all zero linear removes it", findings)
     if interpreter.steps is not None:
         system.settings["steps"] = interpreter.steps
     if "temperature" in settings and system.velocity is None:  # slabmd would draw velocities

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..drift import drift_energy, kinetic_energy
 from ..findings import AlreadyReportedError
+from ..seeds import joined_seed
 from ..system import Floats, Integers, Mask, pair_keys
 from .command import Command
 from .setup import Cell, Setup
@@ -141,7 +143,7 @@ def thermostat(setup: Setup, spans: list[RampSpan]) -> tuple[dict[str, Any], Flo
         raise last.unsupported("at another temperature than an earlier thermostat")
     settings = ramp_settings(*temperatures.pop(), spans, first)
     if first.name not in NOSE_HOOVER:
-        settings["seed"] = first.integer(4)
+        settings["seed"] = joined_seed([fix.integer(4) for fix in fixes if fix.name not in NOSE_HOOVER])
 
     if all(fix.name == "fix langevin" for fix in fixes):
         friction = np.sum([langevin_friction(setup, fix) for fix in fixes], axis=0)
@@ -165,7 +167,7 @@ def has_drift(setup: Setup, command: Command) -> bool:
     """Whether the centre of mass holds more of the kinetic energy than the rounding of a data file gives."""
     cell = setup.cell(command)
     mass, velocity = cell.atom_masses(command), cell.atoms.velocity
-    return bool(((mass @ velocity) ** 2).sum() / mass.sum() > 1e-8 * (mass @ velocity**2).sum())
+    return drift_energy(mass, velocity) > 1e-8 * kinetic_energy(mass, velocity)
 
 
 def removes_drift(setup: Setup) -> bool:

@@ -1,4 +1,4 @@
-"""The commands and fixes that concern only output or speed, and so are passed over."""
+"""The commands and fixes that concern only output or speed, and so change no motion."""
 
 from __future__ import annotations
 
@@ -8,16 +8,18 @@ from .command import Command
 
 # fmt: off
 COMMANDS = {
-    "atom_modify", "balance", "comm_modify", "comm_style", "dump", "dump_modify", "echo", "info", "label",
-    "log", "min_modify", "min_style", "neigh_modify", "neighbor", "newton", "package", "print", "processors",
-    "restart", "suffix", "thermo", "thermo_modify", "thermo_style", "timer", "write_coeff", "write_data",
-    "write_dump", "write_restart", "pair_write", "bond_write", "angle_write", "dihedral_write",
+    "atom_modify", "balance", "comm_modify", "comm_style", "dump", "dump_modify", "echo", "group2ndx", "info",
+    "label", "log", "min_modify", "min_style", "neigh_modify", "neighbor", "newton", "package", "print",
+    "processors", "region2vmd", "restart", "suffix", "thermo", "thermo_modify", "thermo_style", "timer",
+    "undump", "write_coeff", "write_data", "write_dump", "write_molecule", "write_restart", "pair_write",
+    "bond_write", "angle_write", "dihedral_write",
 }
 FIXES = {
     f"fix {style}" for style in (
         "ave/atom", "ave/chunk", "ave/correlate", "ave/correlate/long", "ave/grid", "ave/histo",
-        "ave/histo/weight", "ave/time", "balance", "print", "store/force", "store/state", "tune/kspace",
-        "vector",
+        "ave/histo/weight", "ave/moments", "ave/spatial", "ave/spatial/sphere", "ave/time", "balance",
+        "numdiff", "numdiff/virial", "pair", "phonon", "print", "saed/vtk", "store/force",
+        "store/state", "tune/kspace", "vector",
     )
 }
 # fmt: on

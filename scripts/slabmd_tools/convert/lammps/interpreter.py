@@ -14,7 +14,8 @@ import numpy as np
 
 from ..findings import Findings
 from ..formula import FormulaError
-from . import fixes, geometry, harmless, styles
+from ..outputs import Request
+from . import fixes, geometry, harmless, output, styles
 from .command import PREPARE_IN_LAMMPS, Command
 from .data import read_data
 from .handlers import HANDLERS, Handler, named_by_style
@@ -57,6 +58,8 @@ class Interpreter:
         self.sequel = Sequel()
         self.steps: int | None = None  # of all runs so far
         self.spans: list[fixes.RampSpan] = []  # one for each run that takes steps
+        self.requests: list[Request] = []  # for output, by the runs that count
+        self.savings: list[Command] = []  # that write out the atoms once they have moved
         self.passed_over: dict[str, None] = {}  # an ordered set of names
         self.handlers: dict[str, Handler] = {
             **HANDLERS,
@@ -97,6 +100,7 @@ class Interpreter:
         if not self.stage:
             with findings.gathering():
                 self.late_inputs()
+                self.requests = output.periodic_requests(self.setup, 0)
             if fixes.of_kind(self.setup, fixes.INTEGRATORS):
                 findings.notice(
                     end.where, "the script has no run; slabmd --steps says how many steps to take"
@@ -105,6 +109,7 @@ class Interpreter:
                 self.steps = 0
         if not fixes.of_kind(self.stage or self.setup, fixes.INTEGRATORS):
             findings.notice(end.where, "the script has no integrator, so the file asks for 0 steps")
+        self.requests += output.final_requests(self.savings, self.steps or 0)
         if self.passed_over:
             findings.notice(end.where, f"passed over {', '.join(self.passed_over)}")
         for name in sorted(self.script.variables.unused):
@@ -112,7 +117,11 @@ class Interpreter:
 
     def pass_over(self, command: Command) -> None:
         harmless.check_keywords(command)
-        self.passed_over[command.name] = None
+        output.note_output(self.setup, command)
+        if command.name in output.ONCE and self.steps:
+            self.savings.append(command)
+        elif command.name not in (*output.PERIODIC, "undump"):
+            self.passed_over[command.name] = None
         if command.name == "dump_modify" and "element" in command.words:
             self.setup.dump_elements = command.words[command.words.index("element") + 1 :]
 
@@ -197,6 +206,11 @@ class Interpreter:
         setup.step += steps
         self.steps += steps
         setup.has_run, setup.has_moved = True, self.steps > 0
+
+        if not before:
+            self.requests = []  # those of a `run 0` before this run
+        if steps or not before:
+            self.requests += output.periodic_requests(setup, steps)
 
         inputs = self.late_inputs()
         if not before:

@@ -242,6 +242,9 @@ class Setup:
     # By fix spring/self: all atoms' ids, which are in its group, and their positions when it was defined.
     anchors: dict[str, tuple[Integers, Mask, Floats]] = field(default_factory=dict)
     run_values: dict[str, float] = field(default_factory=dict)  # of each v_NAME in a fix, during the run
+    outputs: dict[str, Command] = field(
+        default_factory=dict
+    )  # thermo, restart and each dump that is in force
     has_run: bool = False
     has_moved: bool = False
     dump_elements: list[str] = field(default_factory=list)  # by type, from `dump_modify element`

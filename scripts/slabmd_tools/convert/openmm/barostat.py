@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..barostat import FIXED_ANGLES, LIQUID, barostat_settings, becomes
+from ..barostat import FIXED_ANGLES, barostat_settings, becomes, marking_fixed_axes
 from ..findings import Findings, InputError
 from .document import Node
 
@@ -26,14 +26,18 @@ BAROSTATS = {
 Z_FREE, Z_FIXED = 0, 1
 
 
-def read_barostat(forces: list[Node], stored: Node, findings: Findings) -> dict[str, Any]:
-    """The run settings. `stored` holds the State's parameters."""
+def acting_barostat(forces: list[Node]) -> Node | None:
     acting = [force for force in forces if force.word("type") in BAROSTATS and force.whole("frequency")]
-    if not acting:
-        return {}
     if len(acting) > 1:
         raise InputError(acting[1].where, "a second barostat is not supported")
-    force, name = acting[0], acting[0].word("type")
+    return acting[0] if acting else None
+
+
+def read_barostat(force: Node, stored: Node, findings: Findings) -> dict[str, Any]:
+    """The run settings. `stored` holds the State's parameters."""
+    name = force.word("type")
+    if name == "MonteCarloFlexibleBarostat":
+        raise InputError(force.where, f"{name} is not supported; {FIXED_ANGLES}")
     value = {key: stored.number(parameter, force.number(key)) for key, parameter in BAROSTATS[name].items()}
     kind, moves = "isotropic" if name == "MonteCarloBarostat" else "anisotropic", [True] * 3
     if name == "MonteCarloAnisotropicBarostat":
@@ -46,6 +50,6 @@ def read_barostat(forces: list[Node], stored: Node, findings: Findings) -> dict[
         kind = "anisotropic" if force.whole("xymode") else "semiisotropic"
         moves[2] = force.whole("zmode") == Z_FREE
     pressure = [value["pressure" if "pressure" in value else f"pressure{axis}"] for axis in "xyz"]
-    settings = barostat_settings(kind, pressure, [LIQUID["molecular"] * moving for moving in moves])
-    findings.notice(force.where, f"{name} {becomes(settings)}" + FIXED_ANGLES * ("Flexible" in name))
+    settings = barostat_settings(kind, pressure, marking_fixed_axes(moves, "molecular"))
+    findings.notice(force.where, f"{name} {becomes(settings)}")
     return settings | {"temperature": value["temperature"]}

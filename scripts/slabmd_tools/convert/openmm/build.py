@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,9 +15,10 @@ from ..sites import types_apart_from_sites
 from ..system import Floats, System, Topology
 from ..text import open_text
 from . import custom, distances, nonbonded, schema
-from .barostat import BAROSTATS, read_barostat
+from .barostat import BAROSTATS
 from .document import Node, parse
 from .external import add_external_force
+from .run import read_run
 from .sites import add_sites
 
 # For each force: slabmd's style, the element that lists the terms, atoms in a term, and its parameters.
@@ -103,36 +103,6 @@ def read_vectors(state: Node, tag: str, atom_count: int) -> Floats:
     return rows.numbers("x", "y", "z")
 
 
-def read_integrator(integrator: Node) -> tuple[dict[str, Any], float | None]:
-    """The run settings, and the Langevin friction."""
-    kind = integrator.word("type")
-    if kind not in ("VerletIntegrator", "LangevinIntegrator", "LangevinMiddleIntegrator"):
-        raise InputError(integrator.where, f"{kind} is not supported; leave this file out, and give --dt")
-    settings: dict[str, Any] = {"dt": integrator.positive("stepSize")}
-    if kind == "VerletIntegrator":
-        return settings, None
-    settings.update(thermostat="langevin", temperature=integrator.positive("temperature"))
-    if seed := integrator.whole("randomSeed", -(2**31), default=0):  # 0 lets OpenMM choose
-        settings["seed"] = seed % 2**32
-    return settings, integrator.positive("friction")
-
-
-def check_force_groups(integrator: Node, forces: list[Node]) -> None:
-    groups = integrator.whole("integrationForceGroups", -(2**31), default=-1)  # a bit for each
-    for force in forces:
-        for group in (force.whole("forceGroup", default=0), force.whole("recipForceGroup", -1, default=-1)):
-            if (
-                group >= 0
-                and not groups >> group & 1
-                and force.word("type") not in ("CMMotionRemover", *BAROSTATS)
-            ):
-                raise InputError(
-                    integrator.where,
-                    f"integrationForceGroups that leave out a force ({force.word('type')}, group {group}) "
-                    "are not supported; take that force out of the system",
-                )
-
-
 def check_parameters(forces: list[Node], state: Node, findings: Findings) -> None:
     """Context.setParameter shows only in a state that was written with its parameters."""
     stored = state.child("Parameters")
@@ -195,7 +165,7 @@ def build_system(
     if not mass.all():
         used, species = types_apart_from_sites(species, mass)
         lj.c12, lj.c6, lj.cutoff = (table[np.ix_(used, used)] for table in (lj.c12, lj.c6, lj.cutoff))
-        if lj.attributes.get("tail"):  # counted as OpenMM does, which only a file of version 2 can say
+        if lj.attributes.get("tail"):  # counted as OpenMM does
             lj.attributes["tail"] = 2
     return System(
         title=Path(system.source).name,
@@ -233,15 +203,9 @@ def read_openmm(paths: list[Path], findings: Findings) -> System:
     if "System" not in documents or "State" not in documents:
         raise InputError(paths[0], "OpenMM input is two files: system.xml, and state.xml with the positions")
 
-    settings: dict[str, Any] = {}
-    friction, forces = None, documents["System"].child("Forces").children
-    if "Integrator" in documents:
-        with findings.gathering():
-            settings, friction = read_integrator(documents["Integrator"])
-            check_force_groups(documents["Integrator"], forces)
     state, atom_count = documents["State"], len(documents["System"].rows("Particles"))
-    with findings.gathering():  # the integrator's temperature wins
-        settings = read_barostat(forces, state.child("Parameters"), findings) | settings
+    forces = documents["System"].child("Forces").children
+    settings, friction = read_run(documents.get("Integrator"), forces, state, findings)
     position = velocity = np.zeros((0, 3))
     with findings.gathering():
         position, velocity = (read_vectors(state, tag, atom_count) for tag in ("Positions", "Velocities"))
