@@ -176,3 +176,26 @@ def test_a_refused_prmtop(tmp_path, changes, message):
 def test_an_unfinished_chain_of_terms_and_a_zero_scale_factor(tmp_path):
     assert "promises a further term" in chain(tmp_path, 2, DIHEDRAL_PERIODICITY=[-1.0, -2]).messages
     assert "divides a 1-4 pair by 0" in chain(tmp_path, 2, SCEE_SCALE_FACTOR=[0.0, 0]).messages
+
+
+@pytest.mark.parametrize(
+    ("coordinates", "options"),
+    [(inpcrd(box=(30, 30, 30)), ()), (netcdf, ()), (inpcrd(box=()), ("--box", 3, 3, 3))],
+    ids=["text", "NetCDF", "--box"],
+)
+def test_edges_without_angles_take_those_of_the_prmtop(tmp_path, coordinates, options):
+    def with_shape(shape, beta, status=0):
+        files = {"a.prmtop": prmtop(WATER_PRMTOP | {"BOX_DIMENSIONS": [beta, 40, 40, 40]}, shape=shape)}
+        files["a.rst"] = coordinates() if callable(coordinates) else coordinates
+        return convert(tmp_path, files, *options, status=status)
+
+    octahedron = with_shape(2, 109.4712206)["particles/all/box/edges"]
+    assert np.linalg.det(octahedron) == pytest.approx(3**3 * 4 / 27**0.5)
+    assert with_shape(1, 90.0)["particles/all/box/edges"] == pytest.approx([3, 3, 3])
+    assert "only one of its angles" in with_shape(3, 60.0, status=2).messages
+
+
+def test_the_box_option_keeps_the_coordinates_angles(tmp_path):
+    files = AMBER | {"a.inpcrd": inpcrd(box=(30, 30, 30, 60, 60, 90))}
+    vectors = convert(tmp_path, files, "--box", 4, 4, 4)["particles/all/box/edges"]
+    assert vectors == pytest.approx(np.array([[4, 0, 0], [0, 4, 0], [2, 2, 8**0.5]]))

@@ -85,6 +85,7 @@ SAME = {
         "[ system ]",
         "[ moleculetype ]\nM 1\n[ atoms ]\n1 O 1 M M 1 0 0\n[ virtual_sites2 ]\n1 2 3 1 0.5\n[ system ]",
     ),
+    "include left open": edited("topol.top", 'all.itp"', "all.itp"),
     "empty section": sample(terms="[ position_restraints ]"),
     "state B": edited("topol.top", "-0.35 13.0", "-0.35 13.0 O 1 2"),
 }

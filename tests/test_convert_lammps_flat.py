@@ -56,3 +56,11 @@ def test_two_temperatures_become_a_ramp(lammps, commands, ends):
 )
 def test_what_would_run_otherwise_is_refused(lammps, commands, cause):
     assert cause in lammps(commands, status=2).messages
+
+
+def test_a_flat_data_file_needs_no_thickness(tmp_path, slabmd):
+    data = "disks\n\n2 atoms\n1 atom types\n0 8 xlo xhi\n0 8 ylo yhi\n\nAtoms\n\n1 1 1 1 0\n2 1 2.5 1 0\n"
+    commands = "read_data disks; mass 1 1; pair_style lj/cut 2.5; pair_coeff 1 1 1 1"
+    result = convert(tmp_path, {"in.disks": script("dimension 2;" + commands), "disks": data})
+    assert slabmd.run(result.path, steps=0).initial["lj"] == pytest.approx(4 * (1.5**-12 - 1.5**-6), rel=1e-5)
+    assert "no 'zlo zhi' line" in convert(tmp_path, {"in.disks": script(commands)}, status=2).messages

@@ -17,6 +17,7 @@ from slabmd_tools.convert.molecular import find_waters, pairs_by_distance
 from slabmd_tools.convert.names import elements, residue_numbers
 from slabmd_tools.convert.system import LennardJones, System, Topology
 from support.conversion import convert
+from support.gromacs_samples import sample
 from support.molecular_samples import (
     AMBER,
     ATOMS,
@@ -242,3 +243,35 @@ def test_what_slabmd_would_refuse_is_not_written(changes, term, message):
         topology.add(term[0], np.array([term[1]]), term[2])
     check_system(system, "input", findings)
     assert len(findings.problems) == 1 and message in findings.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("bond", "constraints", "dt"),
+    [
+        ("3 7 1 0.1 462750", "h-bonds", 0.002),
+        ("3 7 1 0.1 462750", "water", 0.001),  # it swings in 12 fs
+        ("3 7 2 0.1 1.87e7", "water", 0.001),  # as GROMOS has it
+        ("3 7 1 0.1 2e6", "water", 0.0005),
+        ("5 8 1 0.12 476976", "water", 0.002),  # a carbonyl group takes 24 fs
+        ("5 8 1 0.12 476976", "none", 0.001),
+    ],
+)
+def test_the_default_time_step_follows_the_quickest_free_bond(tmp_path, bond, constraints, dt):
+    result = convert(
+        tmp_path, sample(terms=bond), "--constraints", constraints, inputs=["topol.top", "conf.gro"]
+    )
+    assert result["settings@dt"] == dt
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("topol.tpr", b"\0\0\0\x0fVERSION", "give the .top, the .gro and the .mdp"),
+        ("state.cpt", b"\0\x02\x9f)", "gmx trjconv"),
+        ("traj.xtc", b"\0\0\x07\xcb", "one frame"),
+        ("melt.restart", b"LammpS RestartT\0", "-restart2data"),
+    ],
+    ids=["tpr", "cpt", "xtc", "restart"],
+)
+def test_a_binary_file_is_told_what_to_give_instead(tmp_path, name, content, advice):
+    assert advice in convert(tmp_path, {name: content}, status=2).messages

@@ -8,7 +8,7 @@ import pytest
 
 from support.conversion import convert
 from support.lammps_samples import WATCHED, data_file, script
-from support.potential_samples import ANSWERS, FILES, HALVED, METAL, SCRIPTS
+from support.potential_samples import ANSWERS, FILES, HALVED, METAL, SCRIPTS, block
 
 
 @pytest.fixture
@@ -56,6 +56,55 @@ def test_a_table_whose_columns_disagree_follows_its_forces(lammps):
     assert "not the slope of its energies" in result.messages
     energy = result["forcefield/table/energy"][0]
     assert energy == pytest.approx(4.184 * np.linspace(8, 0, len(energy)))
+
+
+def dimer(folder, distance, commands, files, status=0):
+    """Two atoms in a box of 20."""
+    atoms = f"create_atoms 1 single 1 1 1; create_atoms 1 single {1 + distance} 1 1; mass 1 1;"
+    text = script(commands.format(atoms="region box block 0 20 0 20 0 20; create_box 1 box;" + atoms))
+    return convert(folder, {"in.dimer": text} | files, inputs=["in.dimer"], status=status)
+
+
+def lj_table(r, first_force=None):
+    rows = np.column_stack([r, 4 * (r**-12 - r**-6), 48 * r**-13 - 24 * r**-7])
+    rows[0, 2] = first_force or rows[0, 2]
+    return {"lj.table": f"LJ\nN {len(r)}\n\n" + "".join(f"{i} {block(row)}" for i, row in enumerate(rows, 1))}
+
+
+TABLE = "{atoms} pair_style table linear 400; pair_coeff 1 1 lj.table LJ"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        lj_table(np.linspace(1e-6, 9, 400) ** 0.5),
+        lj_table(np.linspace(1e-2, 9, 200) ** 0.5),
+        lj_table(np.linspace(0.01, 3, 120)),
+        lj_table(np.linspace(0.8, 3, 100), first_force=1e308),
+        lj_table(np.linspace(0.8, 3, 100), first_force=1e12),
+    ],
+    ids=["even in r squared", "coarse", "even in r", "infinite force", "huge force"],
+)
+def test_a_steep_wall_leaves_the_rest_of_a_table_alone(tmp_path, slabmd, table):
+    converted = dimer(tmp_path, 2 ** (1 / 6), TABLE, table)
+    assert "not the slope" not in converted.messages
+    assert slabmd.run(converted.path, steps=0).initial["lj"] == pytest.approx(-1, abs=1e-3)
+
+
+def test_a_table_that_is_huge_throughout_is_refused(tmp_path):
+    table = {"lj.table": "LJ\nN 2\n\n1 1 0 0\n2 2 1e308 0\n"}
+    assert "at r = 2 the table has a number over" in dimer(tmp_path, 1.5, TABLE, table, status=2).messages
+
+
+@pytest.mark.parametrize("steps_past", [1.2, 1.6, 1.99, 7.6])
+def test_eam_holds_its_last_values_up_to_the_cutoff(tmp_path, slabmd, steps_past):
+    """F is -2 rho, rho falls to 0.5, and r phi to 3."""
+    r, cutoff = np.arange(41) * 0.1, 4 + 0.1 * steps_past
+    functions = block(-2 * r) + block(0.5 + (4 - r) ** 4) + block(3 + (4 - r) ** 4)
+    files = {"a.eam.alloy": f"\n\n\n1 Au\n41 0.1 41 0.1 {cutoff}\n79 197 4 fcc\n{functions}"}
+    commands = "units metal; {atoms} pair_style eam/alloy; pair_coeff * * a.eam.alloy Au"
+    found = slabmd.run(dimer(tmp_path, cutoff - 0.01, commands, files).path, steps=0).initial["lj"]
+    assert found / 96.4853321 == pytest.approx(2 * -2 * 0.5 + 3 / (cutoff - 0.01), rel=1e-4)
 
 
 @pytest.mark.parametrize(

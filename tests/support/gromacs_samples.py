@@ -1,8 +1,8 @@
 """Small GROMACS inputs that between them use every supported section, function type and setting.
 
-tests/data/gromacs_answers.json holds what GROMACS makes of them. After a change here, renew it with
+tests/data/gromacs_answers.json holds what GROMACS makes of them. After a change here, renew all or some with
 
-    python3 tests/support/gromacs_samples.py PATH/TO/gmx_d
+    python3 tests/support/gromacs_samples.py PATH/TO/gmx_d [NAME...]
 """
 
 import json
@@ -222,6 +222,31 @@ MACROS = """#define TWO 2
 4 5 6 1 10 1000
 [ dihedrals ]
 1 2 3 4 1 -ANGLE TWO TWO"""
+# The molecule that is not used takes the place of the first improper of its types.
+LEAP_TYPES = """#define _FF_AMBER_LEAP_ATOM_REORDERING
+[ dihedraltypes ]
+X X N H 4 180 4.6 2
+O CX CX N 4 180 7 2
+CX X CX O 2 10 30
+[ moleculetype ]
+Unused 3
+[ atoms ]
+1 ca 1 M A 1
+2 cb 1 M B 1
+3 N 1 M C 1
+4 H 1 M D 1
+[ dihedrals ]
+1 2 3 4 4"""
+LEAP_IMPROPERS = """[ dihedrals ]
+4 2 3 7 4
+7 3 5 1 4
+8 6 5 3 4
+8 5 4 3 4
+8 4 2 3 4 170 3 2
+6 4 5 8 2
+6 2 5 8 2
+#undef _FF_AMBER_LEAP_ATOM_REORDERING
+6 4 3 7 4"""
 BETWEEN = """[ intermolecular_interactions ]
 [ bonds ]
 1 9 6 0.3 100
@@ -250,6 +275,15 @@ SAMPLES = {
         + cmap_type("CX N CX CX O", 2),
         "[ cmap ]\n1 2 3 4 5 1\n2 3 4 5 8 1",
     ),
+    "cmap-by-residue": sample(
+        "[ atomtypes ]\nCX 12 0 A 0 0\n[ cmaptypes ]\n"
+        + cmap_type("CX-* CX-GLY N-GLY CX-* CX-*", 1)
+        + cmap_type("CX-* CX-ALA N-ALA CX-GLY CX-*", 2)
+        + cmap_type("CX CX N CX CX", 3)
+        + cmap_type("CX N CX CX CX", 4),
+        "[ cmap ]\n1 2 3 4 5 1\n6 5 3 4 2 1\n2 3 4 5 6 1\n2 3 4 5 8 1 1",
+    ),
+    "leap-order": sample(LEAP_TYPES, LEAP_IMPROPERS),
     "links": sample(terms=LINKS, nrexcl=1),
     "constraints": sample("[ constrainttypes ]\nN CX 1 0.24", CONSTRAINTS, nrexcl=1),
     "h-bonds": sample(terms=LINKS, mdp=PME + "; constraints = h-bonds; define = -DFLEXIBLE"),
@@ -309,6 +343,7 @@ def ask_gromacs(program, files, folder):
         },
         "force": np.loadtxt(folder / "force.xvg")[1 : 1 + 3 * WATCHED].round(4).tolist(),
         "freedom": float(re.search(r"nrdf:\s*(\S+)", run_input)[1]),
+        "engine": re.search(r"GROMACS version:\s*(\S+)", (folder / "md.log").read_text())[1],
     }
 
 
@@ -321,22 +356,25 @@ def read_energies(gmx, folder):
     return pairs[: [name for name, _ in pairs].index("Potential")]
 
 
-def renew(program):
-    answers = {}
-    for name, files in SAMPLES.items():
+def default_mdp(program, folder):
+    """What grompp makes of the empty .mdp that ask_gromacs() has left in the folder."""
+    subprocess.run(
+        [program, "grompp", "-f", "run.mdp", "-maxwarn", "20"], cwd=folder, capture_output=True, check=True
+    )
+    lines = (folder / "mdout.mdp").read_text().splitlines()
+    return [" ".join(line.split()) for line in lines if line and line[0] != ";"]
+
+
+def renew(program, names):
+    answers = json.loads(ANSWERS.read_text())
+    for name in names or [*SAMPLES, "mdout.mdp"]:
         with tempfile.TemporaryDirectory() as scratch:
-            answers[name] = ask_gromacs(program, files, Path(scratch))
-            if name == "defaults":
-                command = [program, "grompp", "-f", "run.mdp", "-maxwarn", "20"]
-                subprocess.run(command, cwd=scratch, capture_output=True, check=True)
-                lines = Path(scratch, "mdout.mdp").read_text().splitlines()
-                answers["mdout.mdp"] = [" ".join(line.split()) for line in lines if line and line[0] != ";"]
-                answers["engine"] = re.search(
-                    r"GROMACS version:\s*(\S+)", Path(scratch, "md.log").read_text()
-                )[1]
-    lines = [f'"{name}": {json.dumps(answer)}' for name, answer in answers.items()]
+            answers[name] = ask_gromacs(program, SAMPLES.get(name, SAMPLES["defaults"]), Path(scratch))
+            if name == "mdout.mdp":
+                answers[name] = default_mdp(program, Path(scratch))
+    lines = [f'"{name}": {json.dumps(answers[name])}' for name in [*SAMPLES, "mdout.mdp"]]
     ANSWERS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":
-    renew(sys.argv[1])
+    renew(sys.argv[1], sys.argv[2:])

@@ -55,8 +55,8 @@ WATER_PRMTOP = {
 }
 
 
-def prmtop(sections=WATER_PRMTOP, old=False):
-    """The counts in POINTERS follow from the sections."""
+def prmtop(sections=WATER_PRMTOP, old=False, shape=1):
+    """The counts in POINTERS follow from the sections, but for IFBOX, which is the box's `shape`."""
 
     def size(name, columns=1):
         return len(sections.get(name, [])) // columns
@@ -66,7 +66,7 @@ def prmtop(sections=WATER_PRMTOP, old=False):
     pointers = [size("MASS"), round(size("NONBONDED_PARM_INDEX") ** 0.5), *terms, 0, 0]
     pointers += [size("EXCLUDED_ATOMS_LIST"), size("RESIDUE_LABEL"), *terms[1::2]]
     pointers += [size(f"{kind}_FORCE_CONSTANT") for kind in ("BOND", "ANGLE", "DIHEDRAL")]
-    pointers += [0, size("HBOND_ACOEF"), *[0] * 7, 1, 3, 0, 0]
+    pointers += [0, size("HBOND_ACOEF"), *[0] * 7, shape, 3, 0, 0]
     text = "a title\n" if old else "%VERSION  VERSION_STAMP = V0001.000\n"
     for flag, values in ({"POINTERS": pointers} | sections).items():
         layout, count, form = ("12I6", 12, "{:6d}") if old else ("10I8", 10, "{:8d}")

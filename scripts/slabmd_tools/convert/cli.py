@@ -25,6 +25,7 @@ from .lammps.build import read_lammps
 from .openmm.build import read_openmm
 from .restraints import settle_restraints
 from .system import Floats, System
+from .time_step import default_time_step
 from .writer import write_system
 
 EXAMPLES = """examples:
@@ -128,7 +129,7 @@ def choose_time_step(system: System, options: argparse.Namespace, findings: Find
     if options.dt:
         system.settings["dt"] = options.dt
     if "dt" not in system.settings:
-        dt = system.settings["dt"] = 0.002 if "constraint" in system.topology.batches else 0.001
+        dt = system.settings["dt"] = default_time_step(system)
         findings.notice(options.inputs[0], f"no time step given; storing {dt} ps (see --dt)")
 
 

@@ -36,6 +36,17 @@ NEEDED = {
 # Coordinates that serve beside any topology.
 COORDINATES = ("gro", "g96", "inpcrd", "pdb", "crd")
 COMPRESSED = (".gz", ".xz", ".bz2")
+# Binary files that people may take for input, and what to give instead.
+ONE_FRAME = "a trajectory; write one frame of it as coordinates"
+NOT_READ = {
+    ".tpr": "GROMACS's run input; give the .top, the .gro and the .mdp that grompp made it from",
+    ".cpt": "a GROMACS checkpoint; give the .gro that `gmx trjconv -f STATE.cpt -s RUN.tpr -o conf.gro` "
+    "writes, with the .top and the .mdp",
+    **dict.fromkeys((".xtc", ".trr", ".tng"), f"{ONE_FRAME}, as `gmx trjconv -dump TIME -o conf.gro` does"),
+    ".dcd": f"{ONE_FRAME}, such as a .pdb",
+    ".chk": "an OpenMM checkpoint; give the XML that Simulation.saveState() writes, with the system's",
+}
+LAMMPS_RESTART = b"LammpS RestartT"
 HEAD_LENGTH = 65536
 NETCDF = b"CDF"
 
@@ -52,6 +63,13 @@ def ending(path: Path) -> str:
 
 def read_head(path: Path) -> str:
     content = read_bytes(path)
+    if ending(path) in NOT_READ:
+        raise InputError(path, f"this is {NOT_READ[ending(path)]}")
+    if content.startswith(LAMMPS_RESTART):
+        raise InputError(
+            path,
+            "this is a LAMMPS restart file; give a script that reads what `lmp -restart2data` makes of it",
+        )
     if content.startswith(NETCDF) and content[3:4] < b"\t":
         return NETCDF.decode()
     text = decode(content, path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -44,18 +44,21 @@ class Coordinates:
     segments: Strings | None = None
     residue_ids: Strings | None = None
     residue_names: Strings | None = None
+    _: KW_ONLY
+    has_angles: bool = True  # False if the file gives only the box's edges, and right angles stand in
 
     def check_count(self, count: int, where: object) -> None:
         if count != len(self.position):
             raise InputError(where, f"{count} atoms, but coordinates for {len(self.position)} in {self.path}")
 
     def box(self, given: list[float] | None) -> Box:
-        """`given` is --box."""
-        if given:
-            return Box(np.array(given))
+        """`given` is --box, which sets the edges and leaves the angles."""
         if self.vectors is None or not self.vectors.any():
+            if given:
+                return Box(np.array(given))
             raise InputError(self.path, "there is no periodic box, which slabmd needs; --box X Y Z sets one")
-        return checked_box(self.vectors, self.path)
+        box = checked_box(self.vectors, self.path)
+        return Box.of(box.vectors / box.lengths[:, None] * np.c_[given]) if given else box
 
 
 def checked_box(vectors: Floats, where: object) -> Box:

@@ -19,11 +19,11 @@ from ..molecular import (
     Atoms,
     Coordinates,
     add_cmaps,
-    box_vectors,
     choose,
     runs,
 )
 from ..system import Floats, Integers, System, Topology
+from .box import complete_box
 from .prmtop import Prmtop
 from .sites import add_extra_points
 
@@ -198,8 +198,7 @@ def read_amber(path: Path, start: Coordinates, options: argparse.Namespace, find
     for name, block in file.blocks.items():
         if name not in file.used and not HARMLESS.fullmatch(name):
             findings.refuse(block.where(), f"the section {name} is not supported")
-    if start.vectors is None and "BOX_DIMENSIONS" in file:
-        angle, *lengths = file.numbers("BOX_DIMENSIONS", 4)
-        start.vectors = box_vectors(lengths, [90, angle, 90] if file.count["IFBOX"] == 1 else [angle] * 3)
+    with findings.gathering():
+        complete_box(start, file, options.box)
     choices = choose(options, path, findings, tail=True)
     return assemble(path, atoms, topology, start, options.box, choices, findings)

@@ -48,6 +48,7 @@ def read_inpcrd(path: Path) -> Coordinates:
         ANGSTROM * position.reshape(-1, 3),
         None if velocity is None else ANGSTROM * TIME_UNITS_PER_PS * velocity.reshape(-1, 3),
         box_vectors(box[:3], box[3:] if len(box) == 6 else [90] * 3) if len(box) else None,
+        has_angles=len(box) == 6,
     )
 
 
@@ -72,6 +73,7 @@ def read_netcdf(path: Path, content: bytes) -> Coordinates:
         ANGSTROM * position,
         None if velocity is None else ANGSTROM * velocity,
         None if lengths is None else box_vectors(lengths, [90] * 3 if angles is None else angles),
+        has_angles=angles is not None,
     )
 
 

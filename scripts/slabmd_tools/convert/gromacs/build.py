@@ -20,6 +20,7 @@ from ..molecular import Coordinates, constrain, runs
 from ..names import elements, type_names
 from ..system import Floats, Integers, LennardJones, Strings, System, Topology, distinct_rows, pair_keys
 from .forcefield import ForceField, PairTables
+from .leap import LeapOrder
 from .molecule import Atoms, TermBuilder
 from .preprocessor import Preprocessor
 from .run import Run, read_run
@@ -49,9 +50,10 @@ def build_molecule(source: MoleculeType, forcefield: ForceField, tables: PairTab
     types = np.array([tables.index[name] for name in source.types])
     charge, mass = np.array(source.charges), np.array(source.masses)
     hydrogen = np.array([name[0] in "Hh" for name in source.atom_names])
+    residue = np.array(source.residue_names)
     with_angles = run.constraints.endswith("angles")
     constraints = "all-bonds" if with_angles else run.constraints
-    terms = TermBuilder(source, Atoms(types, charge, hydrogen), forcefield, tables, constraints)
+    terms = TermBuilder(source, Atoms(types, charge, residue, hydrogen), forcefield, tables, constraints)
     with forcefield.findings.gathering():
         add_sites(source, mass, terms.topology)
     source.listings.clear()  # their memory counts if the molecule is the whole system
@@ -68,7 +70,7 @@ def build_molecule(source: MoleculeType, forcefield: ForceField, tables: PairTab
         "charge": charge,
         "mass": mass,
         "atom": np.array(source.atom_names),
-        "residue": np.array(source.residue_names),
+        "residue": residue,
         "residue_number": np.array(source.residue_numbers),
         "segment": np.full(len(types), source.name[:NAME_LENGTH]),
         "element": symbols,
@@ -180,6 +182,9 @@ def build_atoms(
     sources = {source.name: source for source, _ in file.molecules}
     used_types = dict.fromkeys(name for source in sources.values() for name in source.types)
     tables = forcefield.pair_tables(list(used_types), path)
+    leap = LeapOrder(forcefield)
+    for source in file.molecule_types.values():
+        leap.reorder(source, source.types)
     molecules = [build_molecule(source, forcefield, tables, run) for source in sources.values()]
     index = {name: i for i, name in enumerate(sources)}
     order = np.repeat([index[source.name] for source, _ in file.molecules], [n for _, n in file.molecules])
@@ -187,7 +192,10 @@ def build_atoms(
 
     if file.intermolecular:
         report(file.intermolecular, findings)
-        atoms = Atoms(columns["type"], columns["charge"], np.zeros(atom_count, dtype=bool))
+        leap.reorder(file.intermolecular, np.take(list(used_types), columns["type"]).tolist())
+        atoms = Atoms(
+            columns["type"], columns["charge"], columns["residue"], np.zeros(atom_count, dtype=bool)
+        )
         between = TermBuilder(file.intermolecular, atoms, forcefield, tables, "none").topology
         for style, batches in between.batches.items():
             topology.batches.setdefault(style, []).extend(batches)
@@ -202,7 +210,7 @@ def read_gromacs(
         box = start.box(options.box)
     run = read_run(mdp, box.lengths, options, findings, top)
     preprocessor = Preprocessor(run.defines, run.folders, findings)
-    file = TopologyFile(preprocessor.read(top), findings)
+    file = TopologyFile(preprocessor.read(top), preprocessor.macros, findings)
     if "FLEXIBLE" in preprocessor.macros and not options.constraints:
         run.rigid_water = False
     columns, topology, tables = build_atoms(file, top, start, run)

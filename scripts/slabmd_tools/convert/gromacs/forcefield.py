@@ -16,7 +16,7 @@ from .functions import ATOMS_IN, FUNCTIONS, PROPER, Function, Row, function_of, 
 from .preprocessor import Line
 
 Names = tuple[str, ...]
-WILDCARD = "X"
+WILDCARD, ANY_RESIDUE = "X", "*"
 RULES = {"1": 1, "geometric": 1, "2": 2, "arithmetic": 2, "3": 3, "geomsigeps": 3}
 NONBONDED = Function("Lennard-Jones pair", 2)
 
@@ -45,6 +45,16 @@ class BondedType:
     rows: list[Row]  # several for a proper dihedral of function 9
 
 
+class MapType(NamedTuple):
+    names: Names
+    residues: Names
+    energies: Row
+
+    def fits(self, names: Names, residues: Names) -> bool:
+        pairs = zip(self.residues, residues, strict=True)
+        return names == self.names and all(own in (ANY_RESIDUE, residue) for own, residue in pairs)
+
+
 @dataclass
 class PairTables:
     """Lennard-Jones coefficients for the atom types in use."""
@@ -64,12 +74,13 @@ class ForceField:
     findings: Findings
     given_defaults: Defaults | None = None
     atom_types: dict[str, AtomType] = field(default_factory=dict)
-    bonded_names: set[str] = field(default_factory=set)
+    bonded_names: dict[str, None] = field(default_factory=dict)  # an ordered set
     pair_types: dict[str, dict[Names, Row]] = field(
         default_factory=lambda: {"nonbond_params": {}, "pairtypes": {}}
     )
     bonded_types: dict[Function, dict[Names, BondedType]] = field(default_factory=dict)
-    maps: dict[Names, Row] = field(default_factory=dict)
+    maps: list[MapType] = field(default_factory=list)
+    first_maps: dict[tuple[Names, Names], Row] = field(default_factory=dict)  # by types and residues
 
     @property
     def defaults(self) -> Defaults:
@@ -121,7 +132,7 @@ class ForceField:
         mass, charge, v, w = (number(words[at + offset], line) for offset in (-2, -1, 1, 2))
         found = AtomType([*optional, name][0], atomic_number, mass, charge, words[at].upper(), v, w)
         self.store(self.atom_types, name, found, f"the atom type {name}", line)
-        self.bonded_names.add(found.bonded_name)
+        self.bonded_names[found.bonded_name] = None
 
     def split(
         self, line: Line, count: int, known: Any, wildcard: bool = False
@@ -167,26 +178,38 @@ class ForceField:
             known.rows.append(row)
 
     def read_map(self, line: Line) -> None:
-        names, kind, words = self.split(line, 5, self.bonded_names)
+        """Each type may name a residue, as in N-GLY."""
+        labels = [
+            (word, "", "") if word in self.bonded_names else word.partition("-") for word in line.words[:5]
+        ]
+        bare = line._replace(words=[name for name, _, _ in labels] + line.words[5:])
+        names, kind, words = self.split(bare, 5, self.bonded_names)
+        if len({bool(residue) for _, _, residue in labels}) > 1:
+            raise InputError(line, "a CMAP type names a residue for all of its five atom types, or for none")
+        residues = tuple(residue or ANY_RESIDUE for _, _, residue in labels)
         function_of("cmap", kind, line)
         sizes = [integer(word, line, 2) for word in words[:2]]
         if len(sizes) < 2 or sizes[0] != sizes[1] or len(words) - 2 != sizes[0] ** 2:
             raise InputError(line, "a CMAP type needs two equal sizes, and an energy for each grid point")
         energies = tuple(number(word, line) for word in words[2:])
-        if len(energies) != len(next(iter(self.maps.values()), energies)):
+        if self.maps and len(energies) != len(self.maps[0].energies):
             raise InputError(line, "all CMAP types must have one size")
-        if self.maps.setdefault(names, energies) != energies:
+        if self.first_maps.setdefault((names, residues), energies) != energies:
             self.findings.notice(
-                line, f"the CMAP {' '.join(names)} is defined again, and the first one holds"
+                line, f"the CMAP {' '.join(line.words[:5])} is defined again, and the first one holds"
             )
+        self.maps.append(MapType(names, residues, energies))
 
-    def rows_for(self, function: Function, names: Names) -> list[Row]:
-        """The parameters for atoms of these bonded types. The first type with the fewest wildcards holds."""
+    def map_for(self, names: Names, residues: Names) -> int:
+        """The number of the first CMAP type that fits, counted from 1; or 0."""
+        return next((i for i, known in enumerate(self.maps, 1) if known.fits(names, residues)), 0)
+
+    def best_match(self, function: Function, names: Names) -> BondedType | None:
+        """For atoms of these bonded types. The first type with the fewest wildcards holds."""
         table = self.bonded_types.get(function, {})
         patterns = itertools.product(*((name, WILDCARD) for name in names)) if len(names) == 4 else [names]
         matches = [table[key] for key in map(either_way, patterns) if key in table]
-        best = min(matches, key=lambda match: (match.names.count(WILDCARD), match.rank), default=None)
-        return best.rows if best else []
+        return min(matches, key=lambda match: (match.names.count(WILDCARD), match.rank), default=None)
 
     def coefficients(self, v: Floats, w: Floats) -> Floats:
         """c12 and c6. A negative sigma stands for no attraction."""

@@ -9,7 +9,18 @@ import numpy as np
 from ..findings import InputError
 from ..molecular import add_cmaps, add_new_constraints, pairs_by_distance, runs
 from ..restraints import add_restraints
-from ..system import Floats, Integers, Mask, Topology, distinct, distinct_rows, pair_keys, pairs_from_keys
+from ..system import (
+    Floats,
+    Integers,
+    Mask,
+    Strings,
+    Topology,
+    distinct,
+    distinct_rows,
+    pair_keys,
+    pairs_from_keys,
+)
+from ..text import integer
 from .forcefield import ForceField, Names, PairTables
 from .functions import ATOMS_IN, Function, Row, function_of, parameters_of
 from .preprocessor import Line
@@ -26,6 +37,7 @@ class Atoms:
 
     types: Integers  # rows of the pair tables
     charge: Floats
+    residue: Strings  # its name
     hydrogen: Mask  # for GROMACS, an atom whose name starts with H
 
 
@@ -133,7 +145,8 @@ class TermBuilder:
         combinations, label = self.bonded_names(group.atoms[by_type])
         block[by_type] = len(blocks) + label
         for i, names in enumerate(combinations):
-            blocks.append(self.forcefield.rows_for(group.function, names))
+            match = self.forcefield.best_match(group.function, names)
+            blocks.append(match.rows if match else [])
             if not 0 < len(blocks[-1]) <= MOST_ROWS:
                 amount = f"over {MOST_ROWS} lines" if blocks[-1] else "no line"
                 what = f"the {group.function.name} {' '.join(names)}"
@@ -144,6 +157,15 @@ class TermBuilder:
         sizes = np.array([len(rows) for rows in blocks])
         line, row = runs((np.cumsum(sizes) - sizes)[block], sizes[block])
         return np.array([row for rows in blocks for row in rows]), line, row
+
+    def in_leap_order(self, group: Group) -> Integers:
+        """The atoms of each line. The parameters stay those of the order that the line has."""
+        reordered = self.molecule.leap_atoms if group.section == "dihedrals" else {}
+        atoms = group.atoms.copy()
+        chosen = np.flatnonzero(np.isin(group.terms, list(reordered)))
+        if len(chosen):
+            atoms[chosen] = [reordered[term] for term in group.terms[chosen].tolist()]
+        return atoms
 
     def add_bonded(self, group: Group) -> None:
         function = group.function
@@ -160,7 +182,7 @@ class TermBuilder:
             return
 
         table, line, row = self.parameters(group)
-        atoms = group.atoms[line]
+        atoms = self.in_leap_order(group)[line]
         if not function.signed:  # and so each line makes one term
             group.reject(table.min(axis=1)[row] < 0, f"a {function.name} has a negative parameter")
         if group.section == "angles":
@@ -215,12 +237,24 @@ class TermBuilder:
         add_restraints(self.topology, group.atoms[:, 0], k)
 
     def add_maps(self, group: Group) -> None:
-        combinations, label = self.bonded_names(group.atoms)
-        for i, names in enumerate(combinations):
-            if names not in self.forcefield.maps:
-                group.reject(label == i, f"[ cmaptypes ] has no line for {' '.join(names)}")
-        maps = [np.array(self.forcefield.maps[names]) for names in combinations]
-        add_cmaps(self.topology, group.atoms, label, maps, group.line(), unit=1)
+        """A line may give its CMAP type's number. Otherwise its atoms' types and residues find it."""
+        listing, known = group.listing, self.forcefield.maps
+        combinations, by_type = self.bonded_names(group.atoms)
+        residues, by_residue = np.unique(self.atoms.residue[group.atoms], axis=0, return_inverse=True)
+        tails, by_tail = list(listing.tails), np.array(listing.tail)[group.terms]
+        cases, case = distinct_rows(np.column_stack([by_type, by_residue.ravel(), by_tail]))
+        maps = []
+        for first, (types, places, tail) in zip(np.unique(case, return_index=True)[1], cases, strict=True):
+            names, line = combinations[types], group.line(first)
+            given = integer([*tails[tail].split()[1:], "0"][0], line)
+            number = given or self.forcefield.map_for(names, tuple(residues[places].tolist()))
+            if not 0 < number <= len(known):
+                what = f"number {given}" if given else f"for {' '.join(names)} in {residues[places][2]}"
+                raise InputError(line, f"[ cmaptypes ] has no line {what}")
+            maps.append(number - 1)
+        used, rows = np.unique(np.take(maps, case), return_inverse=True)
+        energies = [np.array(known[i].energies) for i in used]
+        add_cmaps(self.topology, group.atoms, rows, energies, group.line(), unit=1)
 
     def add_exclusions(self) -> None:
         molecule = self.molecule

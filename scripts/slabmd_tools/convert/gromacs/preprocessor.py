@@ -16,7 +16,7 @@ from ..text import read_text
 
 USUAL_INSTALLATIONS = (Path("/usr/local/gromacs"), Path("/usr/local"), Path("/usr"))
 DIRECTIVE = re.compile(r"#\s*(\S*)\s*(.*)")
-FILE_NAME = re.compile(r'["<]([^"<>]+)[">]')
+FILE_NAME = re.compile(r'["<]([^"<>]+)')  # as in GROMACS, the line's end closes it too
 WORD, LETTER = re.compile(r"\w+"), re.compile(r"[^\W0-9]")
 # A piece is a run of lines with only numbers, or else one line with those that continue it.
 PIECE = re.compile(

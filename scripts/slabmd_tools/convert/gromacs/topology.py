@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -19,6 +19,7 @@ Reader = Callable[[Line], None]
 HEADER = re.compile(r"\[([^\]]*)\]?(.*)")
 RESIDUE_NUMBER = re.compile(r"([-+]?[0-9]{1,9})[^0-9]?")  # with an insertion code
 NAME_LENGTH = 15  # what a system file keeps
+LEAP_MACRO = "_FF_AMBER_LEAP_ATOM_REORDERING"
 OBSOLETE_SECTIONS = ("implicit_genborn_params", "implicit_surface_params")  # grompp skips them too
 
 
@@ -85,13 +86,16 @@ class MoleculeType:
     masses: list[float] = field(default_factory=list)
     known_atoms: dict[tuple[str, ...], Row] = field(default_factory=dict)  # charge and mass, by their words
     listings: dict[str, Listing] = field(default_factory=dict)
+    leap_lines: array[int] = field(default_factory=lambda: array("i"))  # the dihedrals under LEAP_MACRO
+    leap_atoms: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by line, as leap.py orders them
     # What matters only if the system has this molecule, with the first line that shows it.
     problems: dict[str, Line] = field(default_factory=dict)
     notices: dict[str, Line] = field(default_factory=dict)
 
 
 class TopologyFile:
-    def __init__(self, lines: Iterable[Line | Table], findings: Findings) -> None:
+    def __init__(self, lines: Iterable[Line | Table], macros: Container[str], findings: Findings) -> None:
+        """`macros` holds those that are defined at the line in hand."""
         self.findings, self.forcefield = findings, ForceField(findings)
         self.title = ""
         self.molecule_types: dict[str, MoleculeType] = {}
@@ -101,14 +105,18 @@ class TopologyFile:
 
         read: Reader = self.skip  # force fields open with a banner, which grompp skips
         for line in lines:
+            before = len(read.rows) if isinstance(read, Listing) else 0
             if isinstance(line, Table):
                 if not (isinstance(read, Listing) and read.add_table(line)):
                     for single in line.lines():
                         read(single)
             elif line.words[0][0] == "[":
                 read = self.open_section(line)
+                continue
             else:
                 read(line)
+            if LEAP_MACRO in macros and self.current and read is self.current.listings.get("dihedrals"):
+                self.current.leap_lines.extend(range(before, len(read.rows)))
 
     def skip(self, line: Line) -> None:
         pass

@@ -138,10 +138,13 @@ def split_sections(path: Path, findings: Findings) -> tuple[str, Section, dict[s
     return lines[0].strip().lstrip("# "), header, sections
 
 
-def read_header(header: Section, findings: Findings) -> tuple[dict[str, Command], Floats, Floats]:
+def read_header(
+    header: Section, dimension: int, findings: Findings
+) -> tuple[dict[str, Command], Floats, Floats]:
     """The lines that hold counts, by what they count, the box as [axis, low or high], and its tilts."""
     counts: dict[str, Command] = {}
     box, tilt = np.full((3, 2), np.nan), np.zeros(3)
+    box[dimension:] = -0.5, 0.5  # LAMMPS's default, which serves a flat system
     axes = ["xlo xhi", "ylo yhi", "zlo zhi"]
     for line in header.commands():
         key = " ".join(word for word in line.words if word[0].isalpha())
@@ -268,10 +271,10 @@ def new_cell(low: Floats, high: Floats, type_count: dict[str, int], command: Com
 
 
 def read_data(
-    path: Path, atom_style: str, extra_types: dict[str, int], findings: Findings
+    path: Path, atom_style: str, dimension: int, extra_types: dict[str, int], findings: Findings
 ) -> tuple[Cell, list[tuple[str, Command]]]:
     title, header, sections = split_sections(path, findings)
-    counts, box, tilt = read_header(header, findings)
+    counts, box, tilt = read_header(header, dimension, findings)
     check_counts(counts, sections)
     sections = {name: section for name, section in sections.items() if section.rows}
     type_count = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from .potential_files import EamFile, joined_funcfl, read_funcfl, read_setfl
 from .setup import Cell, Setup, Style
 
 EAM_STYLES = ("eam", "eam/alloy", "eam/fs")
+SLACK = 0.25  # steps by which a cutoff may pass the point after the last, of the half that slabmd allows
 
 
 def read_eam(name: str, path: Path, lines: list[str]) -> EamFile:
@@ -70,7 +72,7 @@ def make_eam(setup: Setup, cell: Cell, style: Style, acts: Mask) -> Eam | None:
         [in_file[i] for i in np.flatnonzero(metal).tolist()], return_inverse=True
     )
 
-    points = max(file.pair.shape[-1], int(min(file.cutoff / file.r_step, MAX_ENTRIES + 1)))
+    points = max(file.pair.shape[-1], math.ceil(min(file.cutoff / file.r_step - SLACK, MAX_ENTRIES + 1)))
     if len(used) > MAX_ELEMENTS or len(used) ** 2 * points > MAX_ENTRIES:
         raise line.error(f"{len(used)} elements with functions of {points} points are over slabmd's limits")
     to_cutoff = ((0, 0), (0, points - file.pair.shape[-1]))  # past a table's end, its last value holds

@@ -257,7 +257,7 @@ class Interpreter:
             key.split("/")[1]: value.integer(0) for key, value in options.items() if key.endswith("/types")
         }
         setup.maybe_cell, coefficients = read_data(
-            self.script.find(command), setup.atom_style, extra, self.findings
+            self.script.find(command), setup.atom_style, setup.dimension, extra, self.findings
         )
         if "group" in options:
             setup.groups[options["group"].words[0]] = setup.group("all", command)

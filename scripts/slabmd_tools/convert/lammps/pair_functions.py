@@ -13,6 +13,7 @@ from .command import Command
 from .pairs import TWO_CUTOFFS, PairStyle
 from .potential_files import TableSection
 from .setup import UNITS, Setup
+from .table_forces import first_gentle_row, integrated
 
 FUNCTION_STYLES = {
     "morse": PairStyle(["cutoff"], ["D alpha r0", "D alpha r0 cutoff"]),
@@ -24,6 +25,7 @@ FUNCTION_STYLES = {
 POINTS_PER_DETAIL = 32  # over the length in which a function changes by e; its force is then good to 1e-6
 POINTS = (256, 32768)
 HIGHEST_ENERGY = 1e12  # no pair gets so far, and single precision could not go much further
+LARGEST_ENTRY = 1e30  # of a table's file, as of a system file
 
 
 @dataclass(frozen=True)
@@ -93,26 +95,28 @@ def energy_factor(setup: Setup, file_units: str | None, line: Command) -> float:
 
 def from_table(setup: Setup, line: Command, section: TableSection, cutoff: float) -> Function:
     """LAMMPS moves atoms by the column of forces, so that is integrated, inward from the cutoff's energy."""
-    from scipy.interpolate import CubicSpline  # slow to import, and seldom needed
-
     r, factor = section.r, energy_factor(setup, section.units, line)
     if not r[0] < cutoff <= r[-1] * (1 + 1e-12):
         raise line.error(
             f"the cutoff, {cutoff:g}, is outside the table, which goes from {r[0]:g} to {r[-1]:g}"
         )
-    work = CubicSpline(-r[::-1], section.force[::-1]).antiderivative()
-    offset = CubicSpline(r, section.energy)(cutoff) - work(-cutoff)
-    listed = section.energy[r <= cutoff]
-    mismatch = (
-        abs(work(-r[r <= cutoff]) + offset - listed) > 0.01 * (abs(listed) + np.median(abs(listed))) + 1e-9
-    )
+    # Generators write any huge number for the infinity at r = 0. The table begins after the last of those.
+    huge = np.flatnonzero(np.maximum(abs(section.energy), abs(section.force)) > LARGEST_ENTRY)
+    first = huge[-1] + 1 if len(huge) else 0
+    r, listed, force = r[first:], section.energy[first:], section.force[first:]
+    if len(r) < 2 or r[0] >= cutoff:
+        raise line.error(f"at r = {section.r[first - 1]:g} the table has a number over {LARGEST_ENTRY:g}")
+    energy = integrated(r, listed, force, cutoff)
+    compared = (r <= cutoff) & (np.arange(len(r)) >= first_gentle_row(force))
+    allowed = 0.01 * (abs(listed) + np.median(abs(listed[r <= cutoff]))) + 1e-9
+    mismatch = compared & (abs(energy(r) - listed) > allowed)
     if mismatch.any():
         setup.findings.notice(
             line.where,
-            f"up to r = {r[mismatch.nonzero()[0][-1]]:g} its forces are not the slope of its energies; "
+            f"up to r = {r[mismatch][-1]:g} its forces are not the slope of its energies; "
             "slabmd follows the forces, so its energies will differ",
         )
-    return Function(lambda x: factor * (work(-x) + offset), r[0], cutoff, np.diff(r).min() / 2)
+    return Function(lambda x: factor * energy(x), r[0], cutoff, np.diff(r).min() / 2)
 
 
 def sampled(function: Function, points: int) -> tuple[Floats, Floats]:

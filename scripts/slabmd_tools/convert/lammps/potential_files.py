@@ -69,7 +69,7 @@ def listed_or_even_distances(reader: Reader, heading: list[str], where: str, lis
             )
         if key != "FPRIME":
             power = 2 if key == "RSQ" else 1
-            low, high = (text.number(word, where) ** power for word in limits)
+            low, high = np.array([text.number(word, where) for word in limits]) ** power
             r = np.linspace(low, high, len(listed)) ** (1 / power)
     if r[0] < 0 or not (np.diff(r) > 0).all():
         raise InputError(
