@@ -250,6 +250,7 @@ def test_what_slabmd_would_refuse_is_not_written(changes, term, message):
     [
         ("3 7 1 0.1 462750", "h-bonds", 0.002),
         ("3 7 1 0.1 462750", "water", 0.001),  # it swings in 12 fs
+        ("3 7 1 0.1 462750\n[ constraints ]\n3 7 2 0.1", "water", 0.002),
         ("3 7 2 0.1 1.87e7", "water", 0.001),  # as GROMOS has it
         ("3 7 1 0.1 2e6", "water", 0.0005),
         ("5 8 1 0.12 476976", "water", 0.002),  # a carbonyl group takes 24 fs

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from slabmd_tools.box import Box
 from slabmd_tools.launch import UserError
 
+from .conventions import Convention
 from .findings import Findings, InputError
 from .limits import MAX_EXCLUSIONS_PER_ATOM
 from .system import (
@@ -100,12 +101,12 @@ class Choices:
     coulomb: str
     constraints: str
     tail: bool
-    modifier: str  # if there is a switch
+    modifier: str
 
     def lennard_jones(self, c12: Floats, c6: Floats) -> LennardJones:
-        attributes: dict[str, Any] = {"modifier": "none", "tail": int(self.tail)}
+        attributes: dict[str, Any] = {"modifier": self.modifier, "tail": int(self.tail)}
         if self.switch:
-            attributes.update(modifier=self.modifier, switch_distance=self.switch)
+            attributes["switch_distance"] = self.switch
         return LennardJones(c12, c6, np.full_like(c12, self.cutoff), attributes)
 
     def electrostatics(self) -> dict[str, Any]:
@@ -116,21 +117,20 @@ class Choices:
 
 def choose(
     options: argparse.Namespace,
+    convention: Convention,
     where: object,
     findings: Findings,
-    *,
-    tail: bool,
-    cutoff: float = 1.0,
-    switched: bool = False,
+    force_switch: str = "charmm_force_switch",
 ) -> Choices:
-    """The options, or else the program's defaults given here. A notice lists the result."""
-    cutoff = options.cutoff or cutoff
-    option, modifier = (
-        ("--force-switch", "charmm_force_switch") if options.force_switch else ("--switch", "switch")
-    )
-    switch = options.switch or options.force_switch or (cutoff * 5 / 6 if switched else None)
-    if switch and switch >= cutoff:
-        raise UserError(f"{option} {switch:g} should be below the cutoff, {cutoff:g} nm")
+    """The options, or else the force field's convention. A notice lists the result."""
+    cutoff, switch = options.cutoff or convention.cutoff, options.switch or options.force_switch
+    modifier = "switch" if options.switch else force_switch if options.force_switch else convention.modifier
+    option = "--force-switch" if modifier == force_switch else "--switch"
+    if modifier != "none":
+        switch = switch or cutoff * convention.switch_share
+        if switch >= cutoff:
+            raise UserError(f"{option} {switch:g} should be below the cutoff, {cutoff:g} nm")
+    tail = convention.tail
     choices = Choices(
         cutoff, switch, options.coulomb or "pme", options.constraints or "h-bonds", tail, modifier
     )

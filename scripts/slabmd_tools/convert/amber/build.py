@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..assembly import assemble
+from ..conventions import CHARMM36, TRUNCATED
 from ..findings import Findings, InputError
 from ..limits import MAX_TORSION_TERMS, check_type_count
 from ..molecular import (
@@ -41,6 +42,11 @@ UNSUPPORTED_COUNTS = {
     "NPARM": "locally enhanced sampling is",
 }
 UNSUPPORTED_UNLESS_ZERO = {"IPOL": "polarisation", "LENNARD_JONES_CCOEF": "the 12-6-4 potential"}
+
+
+def is_chamber(file: Prmtop) -> bool:
+    """Whether the file holds a CHARMM force field, which has 1-4 parameters of its own."""
+    return "CTITLE" in file or "LENNARD_JONES_14_ACOEF" in file
 
 
 def check_features(file: Prmtop, findings: Findings) -> None:
@@ -200,5 +206,5 @@ def read_amber(path: Path, start: Coordinates, options: argparse.Namespace, find
             findings.refuse(block.where(), f"the section {name} is not supported")
     with findings.gathering():
         complete_box(start, file, options.box)
-    choices = choose(options, path, findings, tail=True)
+    choices = choose(options, CHARMM36 if is_chamber(file) else TRUNCATED, path, findings)
     return assemble(path, atoms, topology, start, options.box, choices, findings)

@@ -5,15 +5,18 @@ from __future__ import annotations
 import argparse
 import itertools
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..assembly import assemble
+from ..conventions import CHARMM36, Convention, has_charmm_types
 from ..findings import AlreadyReportedError, Findings, InputError
 from ..limits import check_type_count
 from ..molecular import (
+    ANGSTROM,
     KCAL,
     LJ_UNITS,
     SPRING_UNITS,
@@ -193,6 +196,21 @@ class ForceField:
             topology.add_pairs(pairs, c12, c6, charges * self.parameters.options.get("E14F", 1))
 
 
+def convention_of(parameters: Parameters) -> Convention:
+    """That of the NONBONDED lines. CHARMM36 needs the force switch, which some of its files do not say."""
+    cutting = parameters.cutting
+    rows = [entry.rows[0][1:3] for entry in parameters.entries["NONBONDED"].values()]
+    depth, radius = np.reshape(rows, (-1, 2)).T
+    convention = CHARMM36
+    if "VFSW" not in cutting and not has_charmm_types(-depth, radius):
+        convention = replace(convention, modifier="charmm" if "VSWI" in cutting else "switch")
+    if cutoff := cutting.get("CTOF"):
+        convention = replace(convention, cutoff=round(cutoff * ANGSTROM, 9))
+        if 0 < cutting.get("CTON", 0) < cutoff:
+            convention = replace(convention, switch_share=cutting["CTON"] / cutoff)
+    return convention
+
+
 def read_charmm(
     path: Path, start: Coordinates, files: list[Path], options: argparse.Namespace, findings: Findings
 ) -> System:
@@ -210,5 +228,5 @@ def read_charmm(
     residue_id = names.pop("residue_id")
     names["residue_number"] = residue_numbers(residue_id)
     atoms = Atoms(psf.mass, psf.charge, psf.type, lj, names, residue_id=residue_id)
-    choices = choose(options, path, findings, tail=False, cutoff=1.2, switched=True)
+    choices = choose(options, convention_of(parameters), path, findings)
     return assemble(path, atoms, topology, start, options.box, choices, findings)

@@ -46,9 +46,10 @@ LAYOUTS = {
 }
 RTF_START = re.compile(r"[0-9]+$|RESI|PRES|DECL|DEFA|AUTO")
 QUIET_COMMAND = re.compile(r"SET$|BOML|WRNL|PRNL|IOFO")
-# On the NONBONDED line. How to cut off and list pairs is a default for runs, and the options stand in for it.
+# On the NONBONDED line. Of its defaults for runs, only those for the end of the LJ term are kept.
 RUN_FLAGS = re.compile(r"ATOM|GROU|CDIE|ELEC|VDW|[VF]{0,2}S[HW]|VATO|VGRO|VDIS|VSIG|BY[CG]|NOE[XW]")
 RUN_VALUES = ("CUTN", "CTOF", "CTON", "CUTI", "WMIN", "WRNM", "INBF", "IMGF")
+CUTTING = ("CTOF", "CTON", "VSWI", "VFSW")
 
 
 @dataclass
@@ -68,6 +69,7 @@ class Parameters:
     numbered_types: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
     declared_types: set[str] = field(default_factory=set)
     options: dict[str, float] = field(default_factory=dict)  # NBXM, E14F and GEOM
+    cutting: dict[str, float] = field(default_factory=dict)  # the last of CTOF, CTON, VSWI and VFSW
 
 
 def canonical(types: Key) -> Key:
@@ -176,6 +178,8 @@ class Reader:
                 name, value = "GEOM", float(name == "GEOM")
             elif not RUN_FLAGS.match(name):
                 raise InputError(where, f"NONBONDED with {word[:40]} is not supported")
+            if name in CUTTING:
+                self.parameters.cutting[name] = value
             if (name == "EPS" and value != 1) or (name == "NBXM" and value not in range(-5, 6)):
                 raise InputError(where, f"NONBONDED with {word} {value:g} is not supported")
             if name in ("NBXM", "E14F", "GEOM") and self.parameters.options.setdefault(name, value) != value:

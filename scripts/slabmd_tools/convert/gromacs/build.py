@@ -19,11 +19,12 @@ from ..limits import MAX_EXCLUSIONS_PER_ATOM, check_atom_count
 from ..molecular import Coordinates, constrain, runs
 from ..names import elements, type_names
 from ..system import Floats, Integers, LennardJones, Strings, System, Topology, distinct_rows, pair_keys
+from .convention import convention_of
 from .forcefield import ForceField, PairTables
 from .leap import LeapOrder
 from .molecule import Atoms, TermBuilder
 from .preprocessor import Preprocessor
-from .run import Run, read_run
+from .run import Run, choose_cutoffs, read_run
 from .sites import add_sites
 from .topology import NAME_LENGTH, MoleculeType, TopologyFile
 
@@ -208,9 +209,14 @@ def read_gromacs(
     box = Box(np.ones(3))
     with findings.gathering():
         box = start.box(options.box)
-    run = read_run(mdp, box.lengths, options, findings, top)
+    run = read_run(mdp, box.lengths, options, findings)
     preprocessor = Preprocessor(run.defines, run.folders, findings)
     file = TopologyFile(preprocessor.read(top), preprocessor.macros, findings)
+    if not mdp:
+        convention = convention_of(file.forcefield, preprocessor.macros, options.cutoff)
+        choose_cutoffs(run, options, convention, top, findings)
+    if run.coulomb["method"] == "reaction_field":
+        run.coulomb["excluded_pairs"] = 1
     if "FLEXIBLE" in preprocessor.macros and not options.constraints:
         run.rigid_water = False
     columns, topology, tables = build_atoms(file, top, start, run)

@@ -29,7 +29,7 @@ class LeapOrder:
 
     def __init__(self, forcefield: ForceField) -> None:
         self.forcefield, self.best_match = forcefield, cache(forcefield.best_match)
-        # grompp sorts the nth bonded type by the nth atom type's name. In AMBER's force fields that is its own.
+        # grompp sorts the nth bonded type by the name of the nth atom type, which is usually its own.
         self.sort_name = dict(zip(forcefield.bonded_names, forcefield.atom_types, strict=False)) | {
             WILDCARD: " "
         }

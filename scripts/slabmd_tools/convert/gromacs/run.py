@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ..conventions import Convention
 from ..findings import Findings
 from ..limits import MAX_STEPS
 from ..molecular import choose
@@ -45,14 +46,11 @@ class Run:
     start_temperature: float | None = None  # of velocities that are to be drawn
 
 
-def read_run(
-    path: Path | None, lengths: Floats, options: argparse.Namespace, findings: Findings, top: Path
-) -> Run:
-    run = from_mdp(Mdp(path, findings), lengths, options) if path else from_options(options, top, findings)
+def read_run(path: Path | None, lengths: Floats, options: argparse.Namespace, findings: Findings) -> Run:
+    """Without an .mdp, choose_cutoffs() must follow once the force field is known."""
+    run = from_mdp(Mdp(path, findings), lengths, options) if path else Run(rigid_water=True)
     run.defines |= macros(options.define or [])
     run.folders += [folder.absolute() for folder in options.include or []]
-    if run.coulomb["method"] == "reaction_field":
-        run.coulomb["excluded_pairs"] = 1
     if options.constraints == "none":
         run.defines.setdefault("FLEXIBLE", "")
     if options.constraints:
@@ -68,16 +66,13 @@ def bonds_to_constrain(option: str) -> str:
     return "none" if option == "water" else option
 
 
-def from_options(options: argparse.Namespace, top: Path, findings: Findings) -> Run:
-    choices = choose(options, top, findings, tail=True)
-    choices.modifier = "gromacs_force_switch" if options.force_switch else choices.modifier
-    return Run(
-        constraints=bonds_to_constrain(choices.constraints),
-        rigid_water=True,
-        lj_cutoff=choices.cutoff,
-        lj=choices.lennard_jones(np.zeros(0), np.zeros(0)).attributes,
-        coulomb=choices.electrostatics(),
-    )
+def choose_cutoffs(
+    run: Run, options: argparse.Namespace, convention: Convention, top: Path, findings: Findings
+) -> None:
+    choices = choose(options, convention, top, findings, force_switch="gromacs_force_switch")
+    run.constraints = bonds_to_constrain(choices.constraints)
+    run.lj_cutoff, run.lj = choices.cutoff, choices.lennard_jones(np.zeros(0), np.zeros(0)).attributes
+    run.coulomb = choices.electrostatics()
 
 
 def from_mdp(mdp: Mdp, lengths: Floats, options: argparse.Namespace) -> Run:

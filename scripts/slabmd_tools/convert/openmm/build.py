@@ -55,7 +55,7 @@ def add_cmap(force: Node, atom_count: int, topology: Topology) -> None:
     topology.add("cmap", np.column_stack([first, second[:, 3]]), tables, row)
 
 
-def add_force(force: Node, atom_count: int, state: Node, topology: Topology, findings: Findings) -> None:
+def add_force(force: Node, atom_count: int, topology: Topology, findings: Findings) -> None:
     kind = force.word("type")
     if kind in BONDED:
         style, tag, size, names = BONDED[kind]
@@ -64,9 +64,6 @@ def add_force(force: Node, atom_count: int, state: Node, topology: Topology, fin
         topology.add(style, atoms[acting], parameters[acting])
     elif kind == "CMAPTorsionForce":
         add_cmap(force, atom_count, topology)
-    elif kind in custom.BONDED:
-        if notice := custom.add_custom_terms(force, atom_count, state.child("Parameters"), topology):
-            findings.notice(force.where, notice)
     elif kind in ("NonbondedForce", "CustomNonbondedForce"):
         nonbonded.check_features(force, findings)
     elif kind == "CMMotionRemover":
@@ -74,7 +71,7 @@ def add_force(force: Node, atom_count: int, state: Node, topology: Topology, fin
         findings.notice(
             force.where, "CMMotionRemover becomes remove_drift, which keeps the centre of mass at rest"
         )
-    elif kind not in (*BAROSTATS, "CustomExternalForce"):
+    elif kind not in (*BAROSTATS, *custom.BONDED, "CustomExternalForce"):
         description = "".join(f" ({words})" for part, words in DESCRIPTIONS.items() if part in kind)
         findings.refuse(force.where, f"{kind} is not supported{description}")
 
@@ -141,7 +138,7 @@ def build_system(
         topology.add("constraint", rows.atoms(atom_count, 2), rows.numbers("d"))
     for force in forces:
         with findings.gathering():
-            add_force(force, atom_count, state, topology, findings)
+            add_force(force, atom_count, topology, findings)
 
     standard = [force for force in forces if force.attributes.get("type") == "NonbondedForce"]
     pair_forces = standard + [
@@ -149,10 +146,19 @@ def build_system(
     ]
     if len(standard) > 1:
         findings.refuse(standard[1].where, "a second NonbondedForce is not supported")
-    if not pair_forces:
-        raise InputError(system.where, "a system without a periodic NonbondedForce is not supported")
-    lj, species = nonbonded.lennard_jones(pair_forces, atom_count, state.child("Parameters"))
-    nonbonded.add_exceptions(pair_forces, atom_count, topology)
+    switch = None
+    with findings.gathering():
+        if not pair_forces:
+            raise InputError(system.where, "a system without a periodic NonbondedForce is not supported")
+        lj, species = nonbonded.lennard_jones(pair_forces, atom_count, state.child("Parameters"))
+        switch = nonbonded.force_switch(lj)
+        nonbonded.add_exceptions(pair_forces, atom_count, topology)
+    for force in forces:
+        if force.attributes.get("type") in custom.BONDED:
+            with findings.gathering():
+                parameters = state.child("Parameters")
+                if notice := custom.add_custom_terms(force, atom_count, parameters, switch, topology):
+                    findings.notice(force.where, notice)
     if findings.problems:
         raise AlreadyReportedError
     charge, coulomb = (

@@ -8,7 +8,7 @@ parameter and each number in the formula, which is where a step or a narrow well
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,7 +68,7 @@ BONDED: dict[str, tuple[str, int, str, Floats, list[tuple[str, Shape]]]] = {
 
 
 def unrecognised(force: Node, reason: str = "slabmd has no such term") -> InputError:
-    energy = force.word("energy")[:100]
+    energy = " ".join(force.word("energy").split())[:100]
     return InputError(
         force.where, f"{force.word('type')} with the energy {energy!r} is not supported: {reason}"
     )
@@ -104,7 +104,7 @@ class Energy:
     ) -> None:
         """`state` is the state's <Parameters>."""
         self.force, self.coordinate, self.shape = force, coordinate, shape
-        text = force.word("energy")
+        text = " ".join(force.word("energy").split())
         if len(text) > MAX_FORMULA:
             raise unrecognised(force, f"it is over the limit of {MAX_FORMULA} characters")
         self.main, *parts = text.split(";")
@@ -152,19 +152,45 @@ def per_item_parameters(force: Node, item: str, rows: Rows) -> tuple[list[str], 
     return names, rows.numbers(*(f"param{i + 1}" for i in range(len(names))))
 
 
-def fit_lennard_jones(energy: Energy, reach: float) -> tuple[Floats, Floats] | None:
-    """c12 and c6, if the energy is c12/r^12 - c6/r^6 at all distances below `reach`."""
+class ForceSwitch(NamedTuple):
+    """CHARMM's, which CHARMM-GUI's scripts write out as a formula."""
+
+    start: float
+    cutoff: float
+
+    def power(self, r: Any, exponent: int) -> Any:
+        """What it makes of r to the minus `exponent`."""
+        inner, outer = (distance ** (exponent / 2) for distance in self)
+        ending = outer * (r ** (-exponent / 2) - 1 / outer) ** 2 / (outer - inner)
+        return np.where(r < self.start, r**-exponent - 1 / (inner * outer), ending)
+
+
+def fit_lennard_jones(
+    energy: Energy, reach: float, switch: ForceSwitch | None = None
+) -> tuple[Floats, Floats] | None:
+    """c12 and c6, if the energy is c12/r^12 - c6/r^6, with the switch, at all distances below `reach`."""
+
+    def powers(r: Any) -> list[Any]:
+        return [switch.power(r, exponent) if switch else r**-exponent for exponent in (12, 6)]
+
     near, far = min(0.25, reach / 4), min(0.5, reach / 2)
-    at_near, at_far = energy(near) * near**12, energy(far) * far**12  # c12 - c6 r^6
-    c6 = (at_near - at_far) / (far**6 - near**6)
-    c12 = at_near + c6 * near**6
+    (near12, near6), (far12, far6) = powers(near), powers(far)
+    at_near, at_far = energy(near) / near12, energy(far) / far12  # c12 - c6 r^6, if there is no switch
+    c6 = (at_near - at_far) / (far6 / far12 - near6 / near12)
+    c12 = at_near + c6 * near6 / near12
     rounding = 1e-14 * abs(c12) / far**6  # of c6, which alone is left at long distances
     for r in energy.probes(np.append(DISTANCES[reach > DISTANCES], reach * (1 - 1e-9))):
-        repulsion, attraction = c12 / r**12, c6 / r**6
-        allowed = AGREEMENT * (abs(repulsion) + abs(attraction)) + rounding / r**6
-        if not (abs(energy(r) - repulsion + attraction) <= allowed).all():
+        repulsion, attraction = powers(r)
+        allowed = AGREEMENT * (abs(c12) / r**12 + abs(c6) / r**6) + rounding / r**6
+        if not (abs(energy(r) - c12 * repulsion + c6 * attraction) <= allowed).all():
             return None
     return c12, c6
+
+
+def possible_switches(energy: Energy, cutoff: float) -> list[ForceSwitch]:
+    """A switch would begin at one of the formula's numbers."""
+    numbers = [float(number) for number in energy.landmarks if np.ndim(number) == 0]
+    return [ForceSwitch(start, cutoff) for start in numbers if cutoff / 10 <= start < cutoff]
 
 
 def fit_shape(energy: Energy, points: Floats, shape: Shape) -> Floats | None:
@@ -186,8 +212,13 @@ def fit_shape(energy: Energy, points: Floats, shape: Shape) -> Floats | None:
     return None
 
 
-def add_custom_terms(force: Node, atom_count: int, state_parameters: Node, topology: Topology) -> str:
-    """Add a custom bond, angle or torsion force. Returns a notice, or nothing."""
+def add_custom_terms(
+    force: Node, atom_count: int, state_parameters: Node, switch: ForceSwitch | None, topology: Topology
+) -> str:
+    """Add a custom bond, angle or torsion force. Returns a notice, or nothing.
+
+    The system's force `switch` also shifts the energy of its 1-4 pairs, which never reach the switch itself.
+    """
     item, size, coordinate, points, candidates = BONDED[force.word("type")]
     rows = force.rows(f"{item}s")
     if not len(rows):
@@ -197,9 +228,11 @@ def add_custom_terms(force: Node, atom_count: int, state_parameters: Node, topol
     table, row = distinct_rows(parameters)
     values = {name: table[:, i] for i, name in enumerate(names)}
     energy = Energy(force, coordinate, values, (len(table),), state_parameters)
-    if item == "Bond" and (fit := fit_lennard_jones(energy, DISTANCES[-1])):
-        topology.add_pairs(atoms, fit[0][row], fit[1][row], np.zeros(len(atoms)))
-        return ""
+    if item == "Bond":
+        shifted = switch and fit_lennard_jones(energy, switch.start, switch)
+        if fit := shifted or fit_lennard_jones(energy, DISTANCES[-1]):
+            topology.add_pairs(atoms, fit[0][row], fit[1][row], np.zeros(len(atoms)))
+            return ""
     for style, shape in candidates:
         if (fitted := fit_shape(energy, points, shape)) is not None:
             topology.add(style, atoms, fitted, row)

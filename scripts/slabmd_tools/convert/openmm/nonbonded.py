@@ -76,21 +76,33 @@ def own_parameters(force: Node, atom_count: int) -> Floats:
     return parameters
 
 
-def tables(force: Node, parameters: Floats, state_parameters: Node) -> tuple[Floats, Floats]:
-    """c12 and c6, from each type's parameters."""
+def lj_of_force(force: Node, parameters: Floats, state_parameters: Node) -> LennardJones:
+    """From each type's parameters."""
+    cutoff, attributes = lj_settings(force)
+    cutoffs = np.full((len(parameters),) * 2, cutoff)
     if force.word("type") == "NonbondedForce":
-        return lj_coefficients(*mix("arithmetic", *parameters.T))
+        return LennardJones(*lj_coefficients(*mix("arithmetic", *parameters.T)), cutoffs, attributes)
     values = {}
     for i, node in enumerate(force.child("PerParticleParameters").children):
         values[f"{node.word('name')}1"], values[f"{node.word('name')}2"] = np.meshgrid(
             *[parameters[:, i]] * 2
         )
     formula = custom.Energy(force, "r", values, (len(parameters),) * 2, state_parameters)
-    cutoff, attributes = lj_settings(force)
     fit = custom.fit_lennard_jones(formula, custom.DISTANCES[-1] if attributes["tail"] else cutoff)
+    if not fit and attributes == {"modifier": "none", "tail": 0}:
+        for switch in custom.possible_switches(formula, cutoff):
+            if fit := custom.fit_lennard_jones(formula, cutoff, switch):
+                attributes.update(modifier="charmm_force_switch", switch_distance=switch.start)
+                break
     if fit is None or not all(np.allclose(table, table.T, rtol=1e-9, atol=0) for table in fit):
         raise custom.unrecognised(force, "it is not a symmetric 12-6 Lennard-Jones potential")
-    return (fit[0] + fit[0].T) / 2, (fit[1] + fit[1].T) / 2
+    return LennardJones((fit[0] + fit[0].T) / 2, (fit[1] + fit[1].T) / 2, cutoffs, attributes)
+
+
+def force_switch(lj: LennardJones) -> custom.ForceSwitch | None:
+    if lj.attributes["modifier"] != "charmm_force_switch":
+        return None
+    return custom.ForceSwitch(lj.attributes["switch_distance"], float(lj.cutoff.max()))
 
 
 def lennard_jones(
@@ -101,16 +113,16 @@ def lennard_jones(
     species = distinct_rows(np.column_stack(parameters))[1]
     examples = np.unique(species, return_index=True)[1]
     check_type_count(len(examples), forces[0].where)
-    parts = np.array(
-        [tables(force, parameters[i][examples], state_parameters) for i, force in enumerate(forces)]
-    )
-    acting = [force for i, force in enumerate(forces) if parts[i].any()] or forces[:1]
-    cutoff, attributes = lj_settings(acting[0])
-    for force in acting[1:]:
-        if lj_settings(force) != (cutoff, attributes):
-            raise InputError(force.where, "LJ forces that differ in cutoff, switch or tail are not supported")
-    c12, c6 = parts.sum(axis=0)
-    return LennardJones(c12, c6, np.full_like(c12, cutoff), attributes), species
+    parts = [lj_of_force(force, parameters[i][examples], state_parameters) for i, force in enumerate(forces)]
+    first, *others = [i for i, part in enumerate(parts) if part.c12.any() or part.c6.any()] or [0]
+    total = parts[first]
+    for i in others:
+        if parts[i].attributes != total.attributes or (parts[i].cutoff != total.cutoff).any():
+            raise InputError(
+                forces[i].where, "LJ forces that differ in cutoff, switch or tail are not supported"
+            )
+        total.c12, total.c6 = total.c12 + parts[i].c12, total.c6 + parts[i].c6
+    return total, species
 
 
 def add_exceptions(forces: list[Node], atom_count: int, topology: Topology) -> None:
