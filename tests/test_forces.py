@@ -101,6 +101,15 @@ def test_lennard_jones_of_one_type(slabmd, variant):
     check(slabmd, samples.fluid(lj={"c12": [[3.0]], "c6": [[3.5]], "cutoff": 2.5} | LENNARD_JONES[variant]))
 
 
+def test_a_tail_of_the_energy_alone_outlasts_a_checkpoint(slabmd):
+    system = samples.fluid()
+    none, both = (slabmd.run(system.but(lj=system.lj | {"tail": n}), steps=0).initial for n in (0, 1))
+    slabmd.run(system.but(lj=system.lj | {"tail": 1, "tail_pressure": 0}), steps=0, checkpoint="state.h5")
+    continued = slabmd.run("state.h5", steps=0).initial
+    assert continued["lj"] == both["lj"] < none["lj"]
+    assert continued["pressure"] == none["pressure"] > both["pressure"]
+
+
 def test_many_types(slabmd, backend):
     rng, system = np.random.default_rng(2), samples.fluid()
     epsilon, sigma = rng.uniform(0.2, 1.5, 70), rng.uniform(0.7, 1.05, 70)

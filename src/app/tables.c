@@ -110,7 +110,8 @@ static void show_lj(const Model *model) {
         lj_modifier_names[lj->modifier]);
     if (lj_is_switched(lj))
         say(" from %g", lj->switch_distance);
-    say("%s\n", lj->tail ? ", with tail correction" : "");
+    say("%s%s\n", lj->tail ? ", with tail correction" : "",
+        lj->tail && !lj->tail_pressure ? " of the energy alone" : "");
 }
 
 static void show_force_field(const Model *model) {

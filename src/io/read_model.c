@@ -62,7 +62,8 @@ static void read_lj_coefficients(H5File *file, Model *model) {
 
 static void read_lj(H5File *file, Model *model) {
     h5_allow_only(file, LJ,
-                  NAMES("@modifier", "@switch_distance", "@tail", "epsilon", "sigma", "c12", "c6", "cutoff"));
+                  NAMES("@modifier", "@switch_distance", "@tail", "@tail_pressure", "epsilon", "sigma", "c12",
+                        "c6", "cutoff"));
     read_lj_coefficients(file, model);
     LennardJones *lj = &model->lj;
     int types = model->type_count;
@@ -75,6 +76,7 @@ static void read_lj(H5File *file, Model *model) {
         h5_check_range(file, LJ "/cutoff", -1, model_cutoff(model), POSITIVE);
 
     lj->tail = (Tail)h5_number(file, LJ "@tail", WHOLE(TAIL_NONE, TAIL_OPENMM), TAIL_NONE);
+    lj->tail_pressure = h5_number(file, LJ "@tail_pressure", WHOLE(0, 1), 1) != 0;
     lj->modifier = (LjModifier)h5_choice(file, LJ "@modifier", lj_modifier_names, LJ_PLAIN);
     if (!lj_is_switched(lj))
         return;

@@ -41,6 +41,8 @@ static void write_lj(H5File *file, const LennardJones *lj, int types) {
     h5_write_table(file, "/forcefield/lj/cutoff", types, types, lj->cutoff);
     h5_set_text(file, "/forcefield/lj@modifier", lj_modifier_names[lj->modifier]);
     h5_set_integer(file, "/forcefield/lj@tail", lj->tail);
+    if (!lj->tail_pressure)
+        h5_set_integer(file, "/forcefield/lj@tail_pressure", 0);
     if (lj_is_switched(lj))
         h5_set_number(file, "/forcefield/lj@switch_distance", lj->switch_distance);
 }

@@ -27,6 +27,8 @@ static uint64_t hash_pair_forces(const Model *model) {
         hash = HASH_NUMBERS(hash, lj->c12[pair], lj->c6[pair], lj->cutoff[pair]);
     hash = hash_text(hash, lj_modifier_names[lj->modifier]);
     hash = HASH_NUMBERS(hash, lj->tail, lj_is_switched(lj) ? lj->switch_distance : 0);
+    if (lj->tail && !lj->tail_pressure)
+        hash = hash_text(hash, "no tail_pressure");
     if (coulomb->excluded_pairs)
         hash = hash_text(hash, "excluded_pairs");
     hash = potentials_hash(hash, &model->potentials);

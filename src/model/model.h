@@ -39,6 +39,7 @@ typedef struct {
     LjModifier modifier;
     double switch_distance;
     Tail tail;
+    bool tail_pressure; /* the tail counts in the pressure, and not only in the energy */
 } LennardJones;
 
 static inline bool lj_is_switched(const LennardJones *lj) {

@@ -71,7 +71,9 @@ class System:
             file.create_group("settings").attrs.update(self.settings)
             lj = file.create_group("forcefield/lj")
             for name, value in self.lj.items():
-                (lj.attrs if name in ("modifier", "switch_distance", "tail") else lj)[name] = value
+                (lj.attrs if name in ("modifier", "switch_distance", "tail", "tail_pressure") else lj)[
+                    name
+                ] = value
             if self.coulomb is not None:
                 file.create_group("forcefield/coulomb").attrs.update(self.coulomb)
             for name, array in items.items():

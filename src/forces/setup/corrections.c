@@ -30,7 +30,7 @@ static double missing_integral(const Model *model, const PairModel *pairs, doubl
 }
 
 /* For a fluid that is uniform beyond the cutoff. */
-static void add_tail(const Model *model, const PairModel *pairs, double volume, Corrections *corrections) {
+static void add_tail(const Model *model, const PairModel *pairs, CorrectionTerms *per_volume) {
     int types = model->type_count;
     double *atoms = atoms_of_each_type(model), cutoff = -1, repulsive = 0, attractive = 0;
     for (int n = 0; n < types * types; n++) {
@@ -41,21 +41,21 @@ static void add_tail(const Model *model, const PairModel *pairs, double volume, 
             repulsive = missing_integral(model, pairs, cutoff, 12);
             attractive = missing_integral(model, pairs, cutoff, 6);
         }
-        double weight = 2 * PI * atoms[n / types] * atoms[n % types] / volume;
+        double weight = 2 * PI * atoms[n / types] * atoms[n % types];
         if (model->lj.tail == TAIL_OPENMM && weight > 0) /* an atom also pairs with itself; the total stays */
             weight *= (1 + (n / types == n % types) / atoms[n % types]) / (1 + 1 / (double)model->atoms);
         double c12 = model->lj.c12[n], c6 = model->lj.c6[n];
         double energy = weight * (c12 * repulsive - c6 * attractive);
         /* By parts, the virial is three times the energy, and a term for the potential's jump. */
         double jump = pairs->lj_switch == SWITCH_NONE ? c12 * pow(cutoff, -9) - c6 * pow(cutoff, -3) : 0;
-        corrections->lj += energy;
-        corrections->virial += 3 * energy + weight * jump;
+        per_volume->lj += energy;
+        per_volume->virial += model->lj.tail_pressure ? 3 * energy + weight * jump : 0;
     }
     free(atoms);
 }
 
 /* The same for tables, whose integrals the file holds. */
-static void add_table_tails(const Model *model, double volume, Corrections *corrections) {
+static void add_table_tails(const Model *model, CorrectionTerms *per_volume) {
     const Potentials *given = &model->potentials;
     double *atoms = atoms_of_each_type(model);
     for (int table = 0; table < given->arrays[TABLE_TAIL].rows; table++) {
@@ -63,40 +63,40 @@ static void add_table_tails(const Model *model, double volume, Corrections *corr
         double integral = *potentials_row(given, TABLE_TAIL, table),
                cutoff = potentials_row(given, TABLE_RANGE, table)[1];
         double jump = potentials_row(given, TABLE_ENERGY, table)[given->arrays[TABLE_ENERGY].columns - 1];
-        double weight =
-            (pair[0] == pair[1] ? 2 : 4) * PI * atoms[(int)pair[0]] * atoms[(int)pair[1]] / volume;
-        corrections->lj += weight * integral;
-        corrections->virial += integral != 0 ? weight * (3 * integral + jump * pow(cutoff, 3)) : 0;
+        double weight = (pair[0] == pair[1] ? 2 : 4) * PI * atoms[(int)pair[0]] * atoms[(int)pair[1]];
+        per_volume->lj += weight * integral;
+        per_volume->virial += integral != 0 ? weight * (3 * integral + jump * pow(cutoff, 3)) : 0;
     }
     free(atoms);
 }
 
 /* Each charge's interaction with its own Gaussian, and that of a net charge with a uniform background. */
-static void add_ewald_terms(const Model *model, double volume, Corrections *corrections) {
+static void add_ewald_terms(const Model *model, Corrections *corrections) {
     double net = 0, squares = 0, alpha = model->coulomb.alpha;
     for (int kind = 0; kind < model->kind_count; kind++) {
         net += (double)model->population[kind] * model->kinds[kind].charge;
         squares += (double)model->population[kind] * pow(model->kinds[kind].charge, 2);
     }
-    double background = -PI * model->coulomb.constant * net * net / (2 * volume * alpha * alpha);
-    corrections->coulomb = background - model->coulomb.constant * alpha / sqrt(PI) * squares;
-    corrections->virial += 3 * background;
+    double background = -PI * model->coulomb.constant * net * net / (2 * alpha * alpha);
+    corrections->self_energy = -model->coulomb.constant * alpha / sqrt(PI) * squares;
+    corrections->per_volume.coulomb = background;
+    corrections->per_volume.virial += 3 * background;
 }
 
 /* Each charge in its own reaction field. */
 static void add_own_fields(const Model *model, const PairModel *pairs, Corrections *corrections) {
     for (int kind = 0; kind < model->kind_count; kind++)
-        corrections->coulomb -= 0.5 * model->coulomb.constant * pairs->field_shift *
-                                (double)model->population[kind] * pow(model->kinds[kind].charge, 2);
+        corrections->self_energy -= 0.5 * model->coulomb.constant * pairs->field_shift *
+                                    (double)model->population[kind] * pow(model->kinds[kind].charge, 2);
 }
 
-Corrections corrections_of(const Model *model, const ForceField *field, double volume) {
+Corrections corrections_of(const Model *model, const ForceField *field) {
     Corrections corrections = {0};
     if (model->lj.tail)
-        add_tail(model, &field->tables.pairs, volume, &corrections);
-    add_table_tails(model, volume, &corrections);
+        add_tail(model, &field->tables.pairs, &corrections.per_volume);
+    add_table_tails(model, &corrections.per_volume);
     if (field->has_pme)
-        add_ewald_terms(model, volume, &corrections);
+        add_ewald_terms(model, &corrections);
     if (model->coulomb.excluded_pairs)
         add_own_fields(model, &field->tables.pairs, &corrections);
     return corrections;

@@ -1,15 +1,10 @@
-/* What energies and virial hold that does not depend on the positions: the tail of the Lennard-Jones
- * potential, and Ewald's self and background terms. */
+/* The Corrections of physics/corrections.h. */
 #ifndef SLABMD_FORCES_SETUP_CORRECTIONS_H
 #define SLABMD_FORCES_SETUP_CORRECTIONS_H
 
 #include "forces/setup/force_field.h"
+#include "physics/corrections.h"
 
-typedef struct {
-    double lj, coulomb;
-    double virial; /* its trace, which the axes share equally */
-} Corrections;
-
-Corrections corrections_of(const Model *model, const ForceField *field, double volume);
+Corrections corrections_of(const Model *model, const ForceField *field);
 
 #endif

@@ -115,7 +115,7 @@ static bool draw_strain(Barostat *barostat, double drive[3]) {
     double volume = box_volume(&model->box), unit = model_pressure_unit(model);
     double heat = model_boltzmann(model) * ramp_at(thermostat_ramp(settings), barostat->step);
     double share = barostat->interval * settings->dt / barostat_time(asked, settings->dt) / dimensions;
-    double common = barostat->observables->corrections.virial / dimensions +
+    double common = corrections_at(&barostat->observables->corrections, volume).virial / dimensions +
                     (barostat->arguments.has_motion ? 0 : barostat->bodies * heat);
     double spread[3] = {0}, noise[3] = {0}, in_spreads[3];
     float normal[3];
@@ -240,6 +240,7 @@ void barostat_after_drift(Barostat *barostat) {
         barostat->arguments.slowing[axis] = expm1(-barostat->strain[axis]);
     launch_on_bodies(barostat, KERNEL(strain_bodies));
 
+    CorrectionTerms was = corrections_at(&observables->corrections, box_volume(&model->box));
     Coulomb old = model->coulomb;
     if (barostat->runner->md.forces->lists.field->has_pme)
         model->coulomb = pme_for(model, box);
@@ -247,9 +248,7 @@ void barostat_after_drift(Barostat *barostat) {
     model->box_has_moved = true;
     runner_set_box(barostat->runner, box, !memcmp(old.grid, model->coulomb.grid, sizeof old.grid));
 
-    Corrections was = observables->corrections,
-                now = corrections_of(model, observables->forces->lists.field, box_volume(box));
-    observables->corrections = now;
+    CorrectionTerms now = corrections_at(&observables->corrections, box_volume(box));
     note_work(observables,
               work_of(barostat, barostat->push) + (now.lj - was.lj) + (now.coulomb - was.coulomb));
 }

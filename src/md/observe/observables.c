@@ -9,7 +9,7 @@ Observables observables_create(const Model *model, const Comm *comm, Forces *for
                          .comm = comm,
                          .forces = forces,
                          .verlet = verlet,
-                         .corrections = corrections_of(model, forces->lists.field, box_volume(&model->box)),
+                         .corrections = corrections_of(model, forces->lists.field),
                          .mass = model_mass(model)};
 }
 
@@ -119,8 +119,9 @@ static void measure_motion(const Observables *observables) {
 static void set_pressure(Observables *observables, const Sum totals[SUM_COUNT]) {
     Energies *e = &observables->energies;
     e->volume = box_volume(&observables->model->box);
+    double correction = corrections_at(&observables->corrections, e->volume).virial;
     for (int n = 0; n < TENSOR_PARTS; n++) {
-        double virial = sum_value(totals[SUM_VIRIAL + n]) + (n < 3 ? observables->corrections.virial / 3 : 0);
+        double virial = sum_value(totals[SUM_VIRIAL + n]) + (n < 3 ? correction / 3 : 0);
         e->pressure_tensor[n] = virial / e->volume * model_pressure_unit(observables->model);
     }
     e->pressure = (e->pressure_tensor[0] + e->pressure_tensor[1] + e->pressure_tensor[2]) /
@@ -136,7 +137,8 @@ void measure_forces(Observables *observables) {
 }
 
 void observe_all(Observables *observables, bool thermal) {
-    const Corrections *corrections = &observables->corrections;
+    CorrectionTerms corrections =
+        corrections_at(&observables->corrections, box_volume(&observables->model->box));
     History *history = &observables->history;
     Verlet *verlet = observables->verlet;
     Sum totals[SUM_COUNT];
@@ -156,8 +158,8 @@ void observe_all(Observables *observables, bool thermal) {
                     .dihedral = sum_value(totals[SUM_DIHEDRAL]),
                     .improper = sum_value(totals[SUM_IMPROPER]),
                     .cmap = sum_value(totals[SUM_CMAP]),
-                    .lj = sum_value(totals[SUM_LJ]) + corrections->lj,
-                    .coulomb = sum_value(totals[SUM_COULOMB]) + corrections->coulomb,
+                    .lj = sum_value(totals[SUM_LJ]) + corrections.lj,
+                    .coulomb = sum_value(totals[SUM_COULOMB]) + corrections.coulomb,
                     .restraint = sum_value(totals[SUM_RESTRAINT]),
                     .kinetic = sum_value(totals[SUM_KINETIC])};
     e->potential =

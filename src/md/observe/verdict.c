@@ -105,7 +105,7 @@ bool conservation_holds(const Conservation *past, const Observables *observables
         return true;
     double size = fabs(now->bond) + fabs(now->angle) + fabs(now->dihedral) + fabs(now->improper) +
                   fabs(now->cmap) + fabs(now->lj) + fabs(now->coulomb) + now->restraint +
-                  fabs(observables->corrections.coulomb);
+                  fabs(observables->corrections.self_energy);
     double change = now->conserved - past->reference, kinetic = fmax(past->largest_kinetic, now->kinetic);
     if (fabs(change) <= GROSS_ERROR * kinetic + ROUNDING * size)
         return true;
