@@ -15,6 +15,7 @@
 #include "app/inspection.h"
 #include "app/load.h"
 #include "app/outputs.h"
+#include "app/overrides.h"
 #include "app/report.h"
 #include "app/suspects.h"
 #include "app/tables.h"
@@ -98,7 +99,7 @@ const Syntax bench_syntax = {
                 "  mpirun -n 8 slabmd bench --expect \"$(jq -r .checksum one.json)\"\n",
     .operand = "[WORKLOAD...]",
     .most_operands = MAX_OPERANDS,
-    .groups = {{"Options", options, 0}, {"Machine", engine_options, offsetof(BenchRequest, engine)}}};
+    .groups = {{"Options", options, 0, 0}, {"Machine", engine_options, offsetof(BenchRequest, engine), 0}}};
 
 static bool add_trial(Bench *bench, const char *name, Error *error) {
     const BenchRequest *request = &bench->request;

@@ -38,22 +38,3 @@ bool check_warmup(int64_t warmup, int64_t steps, Error *error) {
                          "--warmup %" PRId64 " leaves none of the %" PRId64 " steps to time", warmup, steps);
     return true;
 }
-
-bool scale_restraints(double scale, const char *input, Model *model, Error *error) {
-    if (scale > 0 && !model->restraints.count)
-        return error_set(error, STATUS_INPUT,
-                         "--restraint-scale would change nothing: %s has no position restraints", input);
-    if (scale < 0 || !model->restraints.count || scale == model->settings.restraint_scale)
-        return true;
-    model->settings.restraint_scale = scale;
-    model->is_released = scale == 0 && model->step > 0;
-    model->has_history = false;
-    return true;
-}
-
-bool settle_pme_grid(Model *model, Error *error) {
-    if (model->coulomb.method != COULOMB_PME)
-        return true;
-    coulomb_choose_grid(&model->coulomb, &model->box);
-    return coulomb_check_grid(&model->coulomb, error);
-}

@@ -6,8 +6,6 @@
 #include "app/options.h"
 #include "md/simulation.h"
 
-#define MOST_STEPS 1e15
-
 typedef struct {
     MachineOptions machine;
     SimulationOptions simulation;
@@ -22,11 +20,5 @@ bool check_grid(const EngineOptions *options, int ranks, Error *error);
 
 /* False, with STATUS_INPUT, if the warm-up takes all the steps. */
 bool check_warmup(int64_t warmup, int64_t steps, Error *error);
-
-/* Applies --restraint-scale, unless it is negative. It replaces the stored scale, so a job may repeat it. */
-bool scale_restraints(double scale, const char *input, Model *model, Error *error);
-
-/* Under PME, settles whatever of the grid the model leaves open. */
-bool settle_pme_grid(Model *model, Error *error);
 
 #endif

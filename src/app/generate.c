@@ -5,6 +5,7 @@
 #include "app/engine_options.h"
 #include "app/load.h"
 #include "app/outputs.h"
+#include "app/overrides.h"
 #include "app/tables.h"
 #include "app/terminal.h"
 #include "base/memory.h"
@@ -13,7 +14,7 @@
 
 typedef struct {
     Order order;
-    Seed seed;
+    uint64_t seed;
     Output output;
 } GenerateRequest;
 
@@ -49,14 +50,14 @@ const Syntax generate_syntax = {.name = "generate",
                                 .operand = "KIND",
                                 .least_operands = 1,
                                 .most_operands = 1,
-                                .groups = {{"Options", options, 0}}};
+                                .groups = {{.title = "Options", .options = options}}};
 
 static void write_shares(const Comm *comm, const char *path, const Model *model, Share *share, Error *error) {
     if (comm->rank != 0) {
         comm_send(comm, share->atoms, share->count * sizeof(Atom), 0);
         return;
     }
-    SystemWriter *writer = system_writer_begin(path, model, NULL);
+    SystemWriter *writer = system_writer_begin(path, model);
     for (int rank = 0, ranks = comm->size; rank < ranks; rank++) {
         int count =
             (int)(share_start(model->atoms, rank + 1, ranks) - share_start(model->atoms, rank, ranks));
@@ -71,7 +72,7 @@ static void write_shares(const Comm *comm, const char *path, const Model *model,
 
 bool generate_command(const Comm *comm, int count, char *const *arguments, Error *error) {
     GenerateRequest request = {
-        .order.temperature = -1, .seed.value = 1, .output = {.option = "-o", .kind = OUTPUT_SYSTEM}};
+        .order.temperature = -1, .seed = 1, .output = {.option = "-o", .kind = OUTPUT_SYSTEM}};
     Operands operands = {0};
     if (options_parse(&generate_syntax, count, arguments, &request, &operands, error) && !request.output.path)
         error_set(error, STATUS_INPUT, "generate needs -o FILE");
@@ -82,7 +83,7 @@ bool generate_command(const Comm *comm, int count, char *const *arguments, Error
     Model model;
     Share share;
     if (comm_agree(comm, error) &&
-        load_generated(comm, request.order, (int[]){1, 1, 1}, request.seed.value, &model, &share, error)) {
+        load_generated(comm, request.order, (int[]){1, 1, 1}, request.seed, &model, &share, error)) {
         write_shares(comm, request.output.path, &model, &share, error);
         if (comm_agree(comm, error) && settle_pme_grid(&model, error)) {
             show_model(&model);

@@ -6,6 +6,7 @@
 #include "app/engine_options.h"
 #include "app/load.h"
 #include "app/outputs.h"
+#include "app/overrides.h"
 #include "app/tables.h"
 #include "app/terminal.h"
 #include "comm/comm.h"
@@ -24,7 +25,7 @@ const Syntax info_syntax = {
     .operand = "FILE",
     .least_operands = 1,
     .most_operands = 1,
-    .groups = {{"Options", options, 0}}};
+    .groups = {{.title = "Options", .options = options}}};
 
 static void show_frames(const FileSummary *file) {
     show_contents(file->title, file->units, file->atoms, &file->box);

@@ -6,6 +6,7 @@
 #include "app/inspection.h"
 #include "app/load.h"
 #include "app/outputs.h"
+#include "app/overrides.h"
 #include "app/report.h"
 #include "app/stops.h"
 #include "app/tables.h"
@@ -52,9 +53,9 @@ const Syntax minimize_syntax = {
     .operand = "SYSTEM.h5",
     .least_operands = 1,
     .most_operands = 1,
-    .groups = {
-        {"Options", options, 0},
-        {"Machine (none of these changes the result)", engine_options, offsetof(MinimizeRequest, engine)}}};
+    .groups = {{"Options", options, 0, 0},
+               {"Machine (none of these changes the result)", engine_options,
+                offsetof(MinimizeRequest, engine), 0}}};
 
 typedef struct {
     const Comm *comm;
@@ -101,7 +102,6 @@ static bool prepare(Job *job, Share *share, Error *error) {
     double *tolerance = &request->engine.simulation.force_tolerance;
     *tolerance = *tolerance > 0 ? *tolerance : DEFAULT_TOLERANCE[job->model.units];
     job->still = minimizer_model(&job->model, share);
-    job->still.settings.steps = request->steps;
     return scale_restraints(request->restraint_scale, request->input, &job->still, error) &&
            settle_pme_grid(&job->still, error);
 }
@@ -163,17 +163,13 @@ static bool descend(Job *job, Error *error) {
     return true;
 }
 
-/* The result starts again at step 0. So a ramp that a checkpoint had begun ends where it stood. */
+/* The result is a system file with the input's settings, and starts again at step 0. */
 static bool write_system(Job *job, Error *error) {
     Model *model = &job->model;
-    Settings *settings = &model->settings;
-    if (settings->final_temperature >= 0 && settings->ramp_steps > 0) {
-        settings->temperature = ramp_at(thermostat_ramp(settings), model->step);
-        settings->final_temperature = -1;
-    }
+    settings_restart_ramp(&model->settings, model->step);
+    model->is_checkpoint = false;
     model->has_velocities = false;
-    SystemWriter *writer =
-        job->comm->rank == 0 ? system_writer_begin(job->request.system.path, model, NULL) : NULL;
+    SystemWriter *writer = job->comm->rank == 0 ? system_writer_begin(job->request.system.path, model) : NULL;
     simulation_collect(job->simulation, system_writer_add, writer);
     if (writer)
         system_writer_commit(writer, error);

@@ -96,13 +96,15 @@ static bool read_value(const Option *option, const char *text, void *field) {
         *(int64_t *)field = (int64_t)number;
         return true;
     case OPTION_REAL:
-        return read_real(text, field) && *(double *)field >= option->least &&
-               *(double *)field <= option->most;
     case OPTION_POSITIVE:
-        return read_real(text, field) && *(double *)field > 0 && *(double *)field <= option->most;
+    case OPTION_BY_AXIS:
+        if (!read_real(text, &number) || number < option->least || number > option->most)
+            return false;
+        for (int n = 0; n < (option->type == OPTION_BY_AXIS ? 3 : 1); n++)
+            ((double *)field)[n] = number;
+        return option->type != OPTION_POSITIVE || number > 0;
     case OPTION_SEED:
-        ((Seed *)field)->given = true;
-        return read_digits(text, &text, &((Seed *)field)->value) && *text == '\0';
+        return read_digits(text, &text, field) && *text == '\0';
     case OPTION_CHOICE:
         *(int *)field = words_find(option->value, text, strlen(text));
         return *(int *)field >= 0;
@@ -119,7 +121,7 @@ static bool refuse_value(const Option *option, const char *text, Error *error) {
     char wanted[160];
     if (option->type == OPTION_INTEGER)
         snprintf(wanted, sizeof wanted, "a whole number from %.10g to %.10g", option->least, option->most);
-    else if (option->type == OPTION_REAL)
+    else if (option->type == OPTION_REAL || option->type == OPTION_BY_AXIS)
         snprintf(wanted, sizeof wanted, "a number from %g to %g", option->least, option->most);
     else if (option->type == OPTION_POSITIVE)
         snprintf(wanted, sizeof wanted, "a number above 0 and up to %g", option->most);
@@ -143,6 +145,8 @@ static const Option *find_option(const Syntax *syntax, const char *name, size_t 
     suggestion_consider(&suggestion, "--help");
     for (int g = 0; g < MAX_OPTION_GROUPS; g++)
         for (const Option *option = syntax->groups[g].options; option && option->name; option++) {
+            if (option->section != syntax->groups[g].section)
+                continue;
             if (strcmp(option->name, name) == 0) {
                 *offset = syntax->groups[g].offset + option->offset;
                 return option;
@@ -156,9 +160,16 @@ static const Option *find_option(const Syntax *syntax, const char *name, size_t 
     return NULL;
 }
 
+bool options_have_set(const Operands *operands, size_t offset) {
+    for (int n = 0; n < operands->given_count; n++)
+        if (operands->given[n] == offset)
+            return true;
+    return false;
+}
+
 /* Returns how many arguments it used, or 0 on an error. `next` is null after the last argument. */
 static int parse_option(const Syntax *syntax, const char *argument, const char *next, void *values,
-                        Error *error) {
+                        Operands *operands, Error *error) {
     char name[LONGEST_NAME + 1];
     const char *equals = strchr(argument, '=');
     snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
@@ -176,20 +187,23 @@ static int parse_option(const Syntax *syntax, const char *argument, const char *
     const char *text = equals ? equals + 1 : uses_next ? next : "";
     if (!read_value(option, text, (char *)values + offset))
         return refuse_value(option, text, error);
+    if (!options_have_set(operands, offset) && operands->given_count < MAX_GIVEN)
+        operands->given[operands->given_count++] = offset;
     return 1 + uses_next;
 }
 
 bool options_parse(const Syntax *syntax, int count, char *const *arguments, void *values, Operands *operands,
                    Error *error) {
     bool only_operands = false;
-    operands->count = 0;
+    operands->count = operands->given_count = 0;
     for (int n = 0, used = 1; n < count; n += used) {
         const char *argument = arguments[n];
         used = 1;
         if (!only_operands && strcmp(argument, "--") == 0)
             only_operands = true;
         else if (!only_operands && argument[0] == '-')
-            used = parse_option(syntax, argument, n + 1 < count ? arguments[n + 1] : NULL, values, error);
+            used = parse_option(syntax, argument, n + 1 < count ? arguments[n + 1] : NULL, values, operands,
+                                error);
         else if (operands->count < syntax->most_operands)
             operands->words[operands->count++] = argument;
         else
@@ -208,8 +222,11 @@ void options_print_help(const Syntax *syntax, FILE *stream) {
     fprintf(stream, "Usage: slabmd %s %s%s\n\n%s\n", syntax->name, syntax->operand,
             syntax->groups[0].options ? " [options]" : "", syntax->description);
     for (int g = 0; g < MAX_OPTION_GROUPS && syntax->groups[g].options; g++) {
-        fprintf(stream, "\n%s:\n", syntax->groups[g].title);
+        if (syntax->groups[g].title)
+            fprintf(stream, "\n%s:\n", syntax->groups[g].title);
         for (const Option *option = syntax->groups[g].options; option->name; option++) {
+            if (option->section != syntax->groups[g].section)
+                continue;
             int column = fprintf(stream, "  %s %s", option->name, option->value ? option->value : "");
             if (column >= HELP_COLUMN)
                 fprintf(stream, "\n%*s%s\n", HELP_COLUMN, "", option->help);

@@ -8,42 +8,16 @@
 #include <stdio.h>
 
 #include "base/error.h"
-
-typedef enum {
-    OPTION_FLAG,     /* bool; takes no value */
-    OPTION_SWITCH,   /* bool, from "on" or "off" */
-    OPTION_TEXT,     /* const char *, not empty */
-    OPTION_INTEGER,  /* int64_t, from `least` to `most` */
-    OPTION_REAL,     /* double, from `least` to `most` */
-    OPTION_POSITIVE, /* double, above 0 and up to `most` */
-    OPTION_SEED,     /* Seed */
-    OPTION_CHOICE,   /* int or enum: the word's place in `value`, which reads "a|b|c" */
-    OPTION_SET,      /* unsigned: bit n for the nth word of `value`, which reads "a,b,c" */
-    OPTION_TRIPLE    /* int[3], each at least 1, from "AxBxC"; zeros from "auto", if `value` offers that */
-} OptionType;
-
-/* Every value is a seed, so none is left to mean "not given". */
-typedef struct {
-    bool given;
-    uint64_t value;
-} Seed;
+#include "base/option.h"
 
 typedef struct {
-    const char *name;  /* with its dashes; null ends a table */
-    const char *value; /* as the help shows it; null for a flag */
-    OptionType type;
-    size_t offset; /* of the field that it sets */
-    const char *help;
-    double least, most;
-} Option;
-
-typedef struct {
-    const char *title;
+    const char *title; /* null to go on under the title before */
     const Option *options;
     size_t offset; /* of the struct that the table's offsets refer to */
+    int section;   /* the group has only the table's options of this section */
 } OptionGroup;
 
-enum { MAX_OPTION_GROUPS = 5, MAX_OPERANDS = 8 };
+enum { MAX_OPTION_GROUPS = 8, MAX_OPERANDS = 8, MAX_GIVEN = 128 };
 
 typedef struct {
     const char *name, *summary, *description, *examples;
@@ -52,16 +26,21 @@ typedef struct {
     OptionGroup groups[MAX_OPTION_GROUPS];
 } Syntax;
 
-/* The arguments that are not options. */
+/* What a command line has beside the values of its options. */
 typedef struct {
     int count;
-    const char *words[MAX_OPERANDS];
+    const char *words[MAX_OPERANDS]; /* the arguments that are not options */
+    int given_count;
+    size_t given[MAX_GIVEN]; /* the offsets of the fields that were set, each once */
 } Operands;
 
 /* Sets the fields of `values` that the arguments name, and leaves the others alone. The last of a repeated
  * option counts, and all that follows "--" is an operand. */
 bool options_parse(const Syntax *syntax, int count, char *const *arguments, void *values, Operands *operands,
                    Error *error);
+
+/* Whether an option has set the field at this offset of `values`. */
+bool options_have_set(const Operands *operands, size_t offset);
 
 void options_print_help(const Syntax *syntax, FILE *stream);
 

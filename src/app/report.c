@@ -62,29 +62,52 @@ static void report_system(Json *json, const Model *model) {
     json_close(json, '}');
 }
 
-static void report_barostat(Json *json, const Settings *settings) {
-    const BarostatSettings *barostat = &settings->barostat;
-    json_string(json, "barostat", barostat_names[barostat->kind]);
-    if (barostat->kind == BAROSTAT_NONE)
+static void report_setting(Json *json, const Option *setting, const Settings *settings) {
+    char key[SETTING_KEY_SIZE], words[SETTING_WORDS_SIZE];
+    const void *field = setting_field(setting, settings);
+    setting_key(setting, key);
+    if (!setting_is_set(setting, settings)) {
+        json_string(json, key, NULL);
         return;
-    json_numbers(json, "pressure", barostat->pressure, 3);
-    json_numbers(json, "compressibility", barostat->compressibility, 3);
-    json_number(json, "barostat_time", barostat_time(barostat, settings->dt));
-    json_integer(json, "barostat_interval", barostat_interval(barostat, settings->dt));
+    }
+    switch (setting->type) {
+    case OPTION_SWITCH:
+        json_boolean(json, key, *(const bool *)field);
+        break;
+    case OPTION_INTEGER:
+        json_integer(json, key, *(const int64_t *)field);
+        break;
+    case OPTION_SEED:
+        json_unsigned(json, key, *(const uint64_t *)field);
+        break;
+    case OPTION_BY_AXIS:
+        json_numbers(json, key, field, 3);
+        break;
+    case OPTION_CHOICE:
+    case OPTION_SET:
+        setting_words(setting, field, words);
+        json_string(json, key, words);
+        break;
+    default:
+        json_number(json, key, *(const double *)field);
+    }
 }
 
-static void report_settings(Json *json, const Settings *settings, const EngineOptions *options) {
+/* The number of steps has a key of its own in the report, and an idle barostat's settings are left out. */
+static bool is_reported(const Option *setting, const Settings *settings) {
+    if (setting->section == SETTINGS_BAROSTAT && settings->barostat.kind == BAROSTAT_NONE)
+        return setting->offset == offsetof(Settings, barostat.kind);
+    return setting->section != SETTINGS_FILE_ONLY && setting->offset != offsetof(Settings, steps);
+}
+
+static void report_settings(Json *json, Settings settings, const EngineOptions *options) {
+    settings.barostat.time = barostat_time(&settings.barostat, settings.dt);
     json_open(json, "settings", '{');
-    json_number(json, "dt", settings->dt);
-    json_string(json, "thermostat", thermostat_names[settings->thermostat]);
-    json_number(json, "temperature", settings->temperature >= 0 ? settings->temperature : NAN);
-    json_number(json, "final_temperature",
-                settings->final_temperature >= 0 ? settings->final_temperature : NAN);
-    json_number(json, "coupling_time", settings->coupling_time);
-    report_barostat(json, settings);
-    json_unsigned(json, "seed", settings->seed);
-    json_boolean(json, "remove_drift", settings->remove_drift);
-    json_number(json, "restraint_scale", settings->restraint_scale);
+    for (const Option *setting = settings_table; setting->name; setting++)
+        if (is_reported(setting, &settings))
+            report_setting(json, setting, &settings);
+    if (settings.barostat.kind != BAROSTAT_NONE)
+        json_integer(json, "barostat_interval", barostat_interval(&settings.barostat, settings.dt));
     json_boolean(json, "balance", options->simulation.balance);
     json_close(json, '}');
 }
@@ -179,7 +202,7 @@ void report_run(Json *json, const Outcome *outcome, bool passed) {
     int64_t last_step = outcome->row_count > 0 ? outcome->last_row.step : model->step;
     json_string(json, "input", outcome->input);
     report_system(json, model);
-    report_settings(json, &model->settings, outcome->options);
+    report_settings(json, model->settings, outcome->options);
     json_integer(json, "steps", last_step - model->step);
     json_integer(json, "first_step", model->step);
     json_integer(json, "last_step", last_step);

@@ -29,9 +29,11 @@ static bool watch(void *request, int64_t step) {
     return stop_is_requested(((const RunRequest *)request)->max_time);
 }
 
-static int64_t next_halt(const RunRequest *request, int64_t step, int64_t limit) {
-    const int64_t intervals[] = {request->energy_every, request->trajectory_every, request->fields_every,
-                                 request->fields_average, request->checkpoint_every};
+static int64_t next_halt(const Run *run, int64_t step, int64_t limit) {
+    const RunRequest *request = &run->request;
+    const OutputSettings *outputs = &run->model.settings.outputs;
+    const int64_t intervals[] = {request->energy_every, outputs->trajectory_every, request->fields_every,
+                                 request->fields_average, outputs->checkpoint_every};
     for (size_t n = 0; n < sizeof intervals / sizeof *intervals; n++)
         limit = next_multiple(step, intervals[n], limit);
     return limit;
@@ -41,7 +43,7 @@ static bool take_steps(Run *run, Error *error) {
     const RunRequest *request = &run->request;
     Simulation *simulation = run->simulation;
     Outcome *outcome = &run->outcome;
-    const int64_t first = run->model.step, last = first + run->model.settings.steps;
+    const int64_t first = run->model.step, last = model_last_step(&run->model);
     const int64_t warm = first + request->warmup;
     const StopCallback stop = {watch, &run->request};
 
@@ -50,8 +52,8 @@ static bool take_steps(Run *run, Error *error) {
             return false;
         if (step == warm)
             outcome_start_clock(outcome, simulation);
-        if (!advance_inspected(&run->inspection, simulation,
-                               next_halt(request, step, step < warm ? warm : last), &stop, error))
+        if (!advance_inspected(&run->inspection, simulation, next_halt(run, step, step < warm ? warm : last),
+                               &stop, error))
             return false;
         step = simulation_step(simulation);
         bool is_last = step == last || simulation_was_stopped(simulation);
@@ -81,7 +83,7 @@ static bool simulate(Run *run, Share *share, Error *error) {
     show_energy_heading(model);
     show_energy_row(&run->outcome.last_row);
 
-    progress_begin(run->request.progress, model->step, model->step + model->settings.steps);
+    progress_begin(run->request.progress, model->step, model_last_step(model));
     bool sound = take_steps(run, error);
     progress_end();
     if (sound) {
@@ -117,7 +119,7 @@ static void show_result(const Run *run) {
     terminal_set_quiet(run->request.quiet);
     if (outcome->stopped_by)
         say("Stopped      by %s at step %" PRId64 ", with %" PRId64 " steps to go\n", outcome->stopped_by,
-            step, run->model.step + run->model.settings.steps - step);
+            step, model_last_step(&run->model) - step);
     if (run->request.paths[FOR_CHECKPOINT] && step >= run->files.old_checkpoint_step)
         say("Checkpoint   %s, at step %" PRId64 "\n", printable(run->request.paths[FOR_CHECKPOINT]), step);
     terminal_set_quiet(false);
@@ -153,8 +155,9 @@ bool run_command(const Comm *comm, int count, char *const *arguments, Error *err
         check_grid(&run.request.engine, comm->size, error);
     if (comm_agree(comm, error) && machine_choose(comm, &run.request.engine.machine, &run.machine, error) &&
         run_files_reserve(&run.files, comm, &run.request, error) &&
-        load_file(comm, run.request.input, run.request.copies, &run.model, &share, error)) {
+        load_file(comm, run.request.input, run.request.overrides.copies, &run.model, &share, error)) {
         uint64_t stored_seed = run.model.settings.seed;
+        run.files.stored = run.model.settings;
         run_request_apply(&run.request, &run.model, error);
         if (comm_agree(comm, error) && run_files_compare(&run.files, &run.model, &share, error)) {
             terminal_set_quiet(run.request.quiet);

@@ -15,7 +15,8 @@ static const OutputKind kinds[PATH_COUNT] = {
 
 static bool may_replace_input(const RunRequest *request, PathUse use, Error *error) {
     FileKind kind;
-    bool replicated = request->copies[0] > 1 || request->copies[1] > 1 || request->copies[2] > 1;
+    bool replicated = request->overrides.copies[0] > 1 || request->overrides.copies[1] > 1 ||
+                      request->overrides.copies[2] > 1;
     if (use == FOR_CHECKPOINT && !replicated && path_is_same(request->paths[use], request->input) &&
         describe_kind(request->input, &kind, error) && kind == FILE_CHECKPOINT)
         return true;
@@ -69,8 +70,9 @@ void run_files_release(RunFiles *files) {
 
 /* The earliest step at which the run is planned to write a checkpoint. */
 static int64_t first_checkpoint_step(const RunRequest *request, const Model *model) {
-    int64_t last = model->step + model->settings.steps;
-    return request->max_time > 0 ? model->step : next_multiple(model->step, request->checkpoint_every, last);
+    int64_t last = model_last_step(model);
+    return request->max_time > 0 ? model->step
+                                 : next_multiple(model->step, model->settings.outputs.checkpoint_every, last);
 }
 
 /* The old checkpoint is loaded, as only that shows its system for certain: users may edit one. */
@@ -106,12 +108,6 @@ bool run_files_compare(RunFiles *files, const Model *model, const Share *share, 
     *start = (RunStart){.model = model, .fingerprints = fingerprints_of_system(files->comm, model, share)};
     bool would_replace = false;
     if (files->comm->rank == 0) {
-        FileKind kind;
-        describe_kind(request->input, &kind, error);
-        describe_links(request->input, model->step, &start->links, error);
-        start->is_checkpoint = kind == FILE_CHECKPOINT;
-        if (!start->is_checkpoint)
-            start->links = (FrameLinks){{MARK_NONE, 0}, {MARK_NONE, 0}};
         would_replace = checkpoint && !request->overwrite && output_holds_data(checkpoint) &&
                         !path_is_same(checkpoint, request->input);
     }
@@ -127,9 +123,9 @@ static Frames *frames_of(RunFiles *files, PathUse use) {
 static bool open_frames(RunFiles *files, Simulation *simulation, Error *error) {
     const RunRequest *request = files->request;
     if (request->paths[FOR_TRAJECTORY])
-        files->trajectory =
-            trajectory_create(request->paths[FOR_TRAJECTORY], &files->start, request->elements,
-                              request->trajectory_every, files->comm->size, &request->selection);
+        files->trajectory = trajectory_create(
+            request->paths[FOR_TRAJECTORY], &files->start, files->start.model->settings.outputs.write,
+            files->start.model->settings.outputs.trajectory_every, files->comm->size, &request->selection);
     if (request->paths[FOR_FIELDS]) {
         int *points = files->field_points;
         simulation_field_grid(simulation, points);
@@ -142,7 +138,7 @@ static bool open_frames(RunFiles *files, Simulation *simulation, Error *error) {
     }
     EnergyRow first = {simulation_step(simulation), simulation_time(simulation),
                        simulation_energies(simulation)};
-    if (!energy_log_examine(&files->log, request->paths[FOR_LOG], &first, files->start.is_checkpoint,
+    if (!energy_log_examine(&files->log, request->paths[FOR_LOG], &first, files->start.model->is_checkpoint,
                             request->append, request->overwrite, error))
         return false;
     for (PathUse use = FOR_TRAJECTORY; use <= FOR_FIELDS; use++)
@@ -230,10 +226,15 @@ static bool write_fields(RunFiles *files, Simulation *simulation, Error *error) 
 
 static bool write_checkpoint(RunFiles *files, Simulation *simulation, const Model *model, Error *error) {
     const char *path = files->request->paths[FOR_CHECKPOINT];
-    Moment moment = {.step = simulation_step(simulation),
-                     .time = simulation_time(simulation),
-                     .history = simulation_history(simulation),
-                     .links = files->start.links};
+    Model moment = *model;
+    moment.is_checkpoint = true;
+    moment.settings = settings_to_keep(model, &files->stored);
+    moment.step = simulation_step(simulation);
+    moment.time = simulation_time(simulation);
+    moment.origin = model_time_origin(model);
+    moment.history = simulation_history(simulation);
+    moment.steps_done =
+        moment.step < model_last_step(model) ? model->steps_done + moment.step - model->step : 0;
     if (moment.step < files->old_checkpoint_step) { /* only a signal ends a run this early */
         say_warning("no checkpoint is written, as %s holds the later step %" PRId64, path,
                     files->old_checkpoint_step);
@@ -243,12 +244,12 @@ static bool write_checkpoint(RunFiles *files, Simulation *simulation, const Mode
         Frames *frames = frames_of(files, use);
         /* A checkpoint that reached the disk before the frames did would leave a gap after a power cut. */
         if (frames && frames_sync(frames, error))
-            *(use == FOR_TRAJECTORY ? &moment.links.trajectory : &moment.links.fields) =
+            *(use == FOR_TRAJECTORY ? &moment.lineage.trajectory : &moment.lineage.fields) =
                 frames_link(frames, moment.step);
     }
     if (!comm_agree(files->comm, error))
         return false;
-    SystemWriter *writer = files->comm->rank == 0 ? system_writer_begin(path, model, &moment) : NULL;
+    SystemWriter *writer = files->comm->rank == 0 ? system_writer_begin(path, &moment) : NULL;
     simulation_collect(simulation, system_writer_add, writer);
     if (writer)
         system_writer_commit(writer, error);
@@ -290,10 +291,12 @@ static bool write_row(RunFiles *files, const Outcome *outcome, Error *error) {
 bool run_files_write(RunFiles *files, Simulation *simulation, Outcome *outcome, bool is_last, Error *error) {
     const RunRequest *request = files->request;
     int64_t step = simulation_step(simulation), first_step = outcome->model->step;
-    bool frame = frame_is_due(step, first_step, request->trajectory_every, files->last_frame);
+    bool frame = frame_is_due(step, first_step, files->start.model->settings.outputs.trajectory_every,
+                              files->last_frame);
     bool fields = prepare_fields(files, simulation, is_last);
     bool checkpoint = request->paths[FOR_CHECKPOINT] &&
-                      (is_last || (step > first_step && falls_on(step, request->checkpoint_every)));
+                      (is_last || (step > first_step &&
+                                   falls_on(step, files->start.model->settings.outputs.checkpoint_every)));
     if (!write_row(files, outcome, error))
         return false;
     /* A run may end at any checkpoint, so each gets a verdict: no bad state replaces a good one. */

@@ -13,6 +13,7 @@ typedef struct {
     const Comm *comm;
     const RunRequest *request;
     Output outputs[PATH_COUNT];
+    Settings stored; /* as the input had them */
     RunStart start;
     int64_t old_checkpoint_step; /* of the one at the checkpoint's path, or 0; no earlier state replaces it */
     Trajectory *trajectory;

@@ -2,8 +2,8 @@
 #ifndef SLABMD_APP_RUN_REQUEST_H
 #define SLABMD_APP_RUN_REQUEST_H
 
-#include "app/barostat_request.h"
 #include "app/engine_options.h"
+#include "app/overrides.h"
 #include "app/terminal.h"
 #include "model/selection.h"
 
@@ -20,18 +20,12 @@ typedef enum {
 /* A negative number, an interval of 0 or a null path means that the option was not given. */
 typedef struct {
     const char *input;
-    int64_t steps, warmup;
-    double dt, temperature, final_temperature, friction, coupling_time, ewald_tolerance, max_time;
-    int thermostat, remove_drift;
-    double restraint_scale;
-    bool new_velocities;
-    Seed seed;
-    int copies[3];
-    BarostatRequest barostat;
+    Overrides overrides;
 
+    int64_t warmup;
+    double max_time;
     const char *paths[PATH_COUNT];
-    int64_t energy_every, trajectory_every, fields_every, fields_average, checkpoint_every;
-    unsigned elements; /* of a frame */
+    int64_t energy_every, fields_every, fields_average;
     const char *trajectory_atoms;
     Selection selection; /* those atoms, once run_request_apply() has read them */
     bool append, overwrite, quiet;

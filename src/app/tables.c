@@ -150,8 +150,10 @@ static void show_barostat(const Model *model) {
 static void show_settings(const Model *model) {
     const Settings *settings = &model->settings;
     const UnitNames *unit = unit_names(model->units);
-    say("Steps        %" PRId64 " of %g %s, from step %" PRId64 " at time %g\n", settings->steps,
-        settings->dt, unit->time, model->step, model->time);
+    say("Steps        %" PRId64 " of %g %s, from step %" PRId64 " at time %g\n",
+        model_last_step(model) - model->step, settings->dt, unit->time, model->step, model->time);
+    if (model->steps_done > 0)
+        say("             these are the rest of a run of %" PRId64 "\n", settings->steps);
     say("Thermostat   %s", thermostat_names[settings->thermostat]);
     if (settings->thermostat != THERMOSTAT_NONE && settings->temperature >= 0)
         say(" at %g %s", ramp_at(thermostat_ramp(settings), model->step), unit->temperature);
@@ -173,7 +175,7 @@ static void show_settings(const Model *model) {
         int64_t first = settings->ramp_steps ? settings->ramp_first_step : model->step;
         say("Ramp         from %g at step %" PRId64 " to %g %s at step %" PRId64 ", then level\n",
             settings->temperature, first, settings->final_temperature, unit->temperature,
-            first + (settings->ramp_steps ? settings->ramp_steps : settings->steps));
+            settings->ramp_steps ? first + settings->ramp_steps : model_last_step(model));
     }
     if (settings->barostat.kind != BAROSTAT_NONE)
         show_barostat(model);

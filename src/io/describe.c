@@ -64,14 +64,6 @@ bool describe_kind(const char *path, FileKind *kind, Error *error) {
     return h5_report(&file, error);
 }
 
-bool describe_links(const char *path, int64_t step, FrameLinks *links, Error *error) {
-    H5File file;
-    h5_open(&file, path);
-    *links = identity_read_links(&file, step);
-    h5_close(&file);
-    return h5_report(&file, error);
-}
-
 const char *hdf5_library(void) {
     static char name[48];
     unsigned major = 0, minor = 0, release = 0;

@@ -3,7 +3,6 @@
 #define SLABMD_IO_DESCRIBE_H
 
 #include "base/error.h"
-#include "io/frame_link.h"
 #include "model/model.h"
 
 typedef enum { FILE_SYSTEM, FILE_CHECKPOINT, FILE_TRAJECTORY, FILE_FIELDS } FileKind;
@@ -24,9 +23,8 @@ typedef struct {
 /* Local. False, with STATUS_INPUT, for any other file. */
 bool describe_file(const char *path, FileSummary *summary, Error *error);
 
-/* The same, but they read no more than they tell. Any file but a checkpoint has unknown links. */
+/* The same, but it reads no more than it tells. */
 bool describe_kind(const char *path, FileKind *kind, Error *error);
-bool describe_links(const char *path, int64_t step, FrameLinks *links, Error *error);
 
 /* Such as "HDF5 1.10.8". */
 const char *hdf5_library(void);

@@ -160,8 +160,8 @@ int64_t frames_last_step(const Frames *frames) {
     return frames->last.step;
 }
 
-FrameLink frames_link(const Frames *frames, int64_t step) {
-    return (FrameLink){lineage_mark(frames->run, frames->last), step};
+FileLink frames_link(const Frames *frames, int64_t step) {
+    return (FileLink){lineage_mark(frames->run, frames->last), step};
 }
 
 bool frames_sync(Frames *frames, Error *error) {

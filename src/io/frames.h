@@ -6,7 +6,6 @@
 #ifndef SLABMD_IO_FRAMES_H
 #define SLABMD_IO_FRAMES_H
 
-#include "io/frame_link.h"
 #include "model/fingerprint.h"
 
 typedef struct Frames Frames;
@@ -16,8 +15,6 @@ typedef struct {
     const Model *model;
     Fingerprints fingerprints;
     uint64_t checksum; /* of the first state */
-    bool is_checkpoint;
-    FrameLinks links;
 } RunStart;
 
 typedef struct {
@@ -34,8 +31,8 @@ int64_t frames_dropped(const Frames *frames); /* those after the run's first ste
 /* Continues the file if it was examined. Otherwise a new one takes its place, once that has a frame. */
 bool frames_start(Frames *frames, Error *error);
 
-int64_t frames_last_step(const Frames *frames);            /* -1 while there is no frame */
-FrameLink frames_link(const Frames *frames, int64_t step); /* for a checkpoint at that step */
+int64_t frames_last_step(const Frames *frames);           /* -1 while there is no frame */
+FileLink frames_link(const Frames *frames, int64_t step); /* for a checkpoint at that step */
 
 /* Forces the finished frames on to the disk. Write a step's frame, call this, and only then write its
  * checkpoint: a checkpoint that is ahead of the trajectory leaves a gap. */

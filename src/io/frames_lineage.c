@@ -1,7 +1,7 @@
 /* Whether a run may append to a file of frames.
  *
  * A file stores its system's fingerprint, a hash of how its first run began, and each frame's checksum. A
- * checkpoint stores a mark made from the last two (io/frame_link.h). None of them depends on the clock or on
+ * checkpoint stores a mark made from the last two (model/lineage.h). None of them depends on the clock or on
  * where a run was cut into jobs, so a continued file equals that of one long run. A file from slabmd 0.1.0
  * has none of them, and is judged by what it does hold. */
 #include <inttypes.h>
@@ -81,20 +81,15 @@ static uint64_t fingerprint_of_old(H5File *old, int64_t atoms, ReadAtoms read, h
     return sum;
 }
 
-static int64_t count_pairs(H5File *old, const char *name) {
-    H5Table table = h5_table_open(old, name, ANY_SIZE, 2);
-    h5_release(table.id);
-    return table.rows;
-}
-
 static bool has_same_atoms_and_forces(H5File *old, const RunStart *start) {
     const int64_t *terms = start->model->term_count;
     if (h5_has(old, "/slabmd@fingerprint"))
         return h5_unsigned(old, "/slabmd@fingerprint") == start->fingerprints.system;
-    return !h5_has(old, "/system") || (fingerprint_of_old(old, start->model->atoms, read_properties, 0) ==
-                                           start->fingerprints.properties &&
-                                       count_pairs(old, "/system/bonds") == model_bonds(start->model) &&
-                                       count_pairs(old, "/system/constraints") == terms[STYLE_CONSTRAINT]);
+    return !h5_has(old, "/system") ||
+           (fingerprint_of_old(old, start->model->atoms, read_properties, 0) ==
+                start->fingerprints.properties &&
+            h5_count_rows(old, "/system/bonds", 2) == model_bonds(start->model) &&
+            h5_count_rows(old, "/system/constraints", 2) == terms[STYLE_CONSTRAINT]);
 }
 
 void lineage_check_system(H5File *old, const Frames *frames) {
@@ -132,7 +127,8 @@ static Comparison compare_states(H5File *old, const OldFrames *found, const RunS
 void lineage_check_run(H5File *old, const OldFrames *found, const Frames *frames) {
     const RunStart *start = frames->start;
     const int64_t step = start->model->step;
-    const FrameLink link = frames->kind == FILE_TRAJECTORY ? start->links.trajectory : start->links.fields;
+    const FileLink link =
+        frames->kind == FILE_TRAJECTORY ? start->model->lineage.trajectory : start->model->lineage.fields;
     const Comparison state = compare_states(old, found, start);
 
     /* Three signs that the run continues the file. The last is all that old files can give. */
@@ -145,7 +141,7 @@ void lineage_check_run(H5File *old, const OldFrames *found, const Frames *frames
     bool erases = found->closed && (found->reached == 0 || (found->reached == 1 && found->last.step == step));
     bool is_link_direct = link.step == step; /* no run has gone on without the file since */
     bool is_own_checkpoint =
-        start->is_checkpoint &&
+        start->model->is_checkpoint &&
         ((linked && is_link_direct) || (!erases && (passed_here || (both_old && is_link_direct))));
 
     if (frames->dropped > 0 && !is_own_checkpoint)

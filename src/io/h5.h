@@ -97,6 +97,7 @@ enum { ANY_SIZE = -1 };
 
 /* After a failure the table has no rows. */
 H5Table h5_table_open(H5File *file, const char *name, int64_t rows, int64_t columns);
+int64_t h5_count_rows(H5File *file, const char *name, int columns);
 bool h5_table_read(H5File *file, const H5Table *table, int64_t first, int64_t rows, Interval range,
                    double *values);
 bool h5_table_read_as(H5File *file, const H5Table *table, int64_t first, int64_t rows, hid_t type,

@@ -340,6 +340,12 @@ H5Table h5_table_open(H5File *file, const char *name, int64_t rows, int64_t colu
     return table;
 }
 
+int64_t h5_count_rows(H5File *file, const char *name, int columns) {
+    H5Table table = h5_table_open(file, name, ANY_SIZE, columns);
+    h5_release(table.id);
+    return table.rows;
+}
+
 bool h5_table_read_as(H5File *file, const H5Table *table, int64_t first, int64_t rows, hid_t type,
                       void *values) {
     if (rows == 0)

@@ -43,30 +43,14 @@ FileKind identity_read(H5File *file, Model *model) {
         h5_texts(file, "/slabmd@title", 1, model->title, sizeof model->title, 0);
     model->box.is_flat = h5_number(file, "/slabmd@dimensions", WHOLE(2, 3), 3) == 2;
     int content = h5_choice(file, "/slabmd@content", contents, 0);
+    /* The group /state alone makes no checkpoint: slabmd 0.1.0 left one in some results of the minimiser. */
     if (content == 0)
-        return h5_has(file, "/state") ? FILE_CHECKPOINT : FILE_SYSTEM;
+        return h5_has(file, "/state@step") || h5_has(file, "/state/position_bits") ? FILE_CHECKPOINT
+                                                                                   : FILE_SYSTEM;
     model->atoms = (int64_t)h5_number(file, "/slabmd@atoms", WHOLE(1, MAX_ATOMS), REQUIRED);
     h5_numbers(file, "/slabmd@origin", ANY_NUMBER, 3, model->box.origin);
     h5_numbers(file, "/slabmd@edges", POSITIVE, 3, model->box.edges);
     if (h5_has(file, "/slabmd@tilt"))
         h5_numbers(file, "/slabmd@tilt", ANY_NUMBER, 3, model->box.tilt);
     return content == 1 ? FILE_TRAJECTORY : FILE_FIELDS;
-}
-
-void identity_write_links(H5File *file, const FrameLinks *links) {
-    h5_set(file, "/state@trajectory_mark", H5T_NATIVE_UINT64, 0, &links->trajectory.mark);
-    h5_set_integer(file, "/state@trajectory_step", links->trajectory.step);
-    h5_set(file, "/state@fields_mark", H5T_NATIVE_UINT64, 0, &links->fields.mark);
-    h5_set_integer(file, "/state@fields_step", links->fields.step);
-}
-
-static FrameLink read_link(H5File *file, const char *mark, const char *step, int64_t own_step) {
-    if (!h5_has(file, mark))
-        return (FrameLink){MARK_UNKNOWN, own_step};
-    return (FrameLink){h5_unsigned(file, mark), (int64_t)h5_number(file, step, WHOLE(0, 1e15), REQUIRED)};
-}
-
-FrameLinks identity_read_links(H5File *file, int64_t step) {
-    return (FrameLinks){read_link(file, "/state@trajectory_mark", "/state@trajectory_step", step),
-                        read_link(file, "/state@fields_mark", "/state@fields_step", step)};
 }

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/words.h"
-#include "io/barostat_file.h"
 #include "io/box_file.h"
 #include "io/identity.h"
 #include "io/names_file.h"
 #include "io/potentials_file.h"
 #include "io/restraints_file.h"
+#include "io/settings_file.h"
+#include "io/state_file.h"
 #include "model/kinds.h"
 
 #define ATOMS "/particles/all/"
@@ -67,49 +67,6 @@ static void write_coulomb(H5File *file, const Coulomb *coulomb) {
         h5_set_integer(file, "/forcefield/coulomb@order", coulomb->order);
 }
 
-static void write_settings(H5File *file, const Settings *settings) {
-    h5_set_number(file, "/settings@dt", settings->dt);
-    h5_set_integer(file, "/settings@steps", settings->steps);
-    h5_set_text(file, "/settings@thermostat", thermostat_names[settings->thermostat]);
-    if (settings->temperature >= 0)
-        h5_set_number(file, "/settings@temperature", settings->temperature);
-    if (settings->final_temperature >= 0) {
-        h5_set_number(file, "/settings@final_temperature", settings->final_temperature);
-        h5_set_integer(file, "/settings@ramp_first_step", settings->ramp_first_step);
-        h5_set_integer(file, "/settings@ramp_steps", settings->ramp_steps);
-    }
-    h5_set_number(file, "/settings@coupling_time", settings->coupling_time);
-    h5_set(file, "/settings@seed", H5T_NATIVE_UINT64, 0, &settings->seed);
-    if (settings->remove_drift)
-        h5_set_integer(file, "/settings@remove_drift", 1);
-    if (settings->trajectory_every)
-        h5_set_integer(file, "/settings@trajectory_every", settings->trajectory_every);
-    if (settings->log_every)
-        h5_set_integer(file, "/settings@log_every", settings->log_every);
-    if (settings->checkpoint_every)
-        h5_set_integer(file, "/settings@checkpoint_every", settings->checkpoint_every);
-    char words[sizeof WRITE_WORDS];
-    words_write_set(WRITE_WORDS, settings->write, words, sizeof words);
-    if (settings->write)
-        h5_set_text(file, "/settings@write", words);
-}
-
-static void write_moment(H5File *file, const Model *model, const Moment *moment) {
-    const History *history = &moment->history;
-    TimeOrigin origin = model_time_origin(model);
-    h5_set_integer(file, "/state@step", moment->step);
-    h5_set_number(file, "/state@time", moment->time);
-    h5_set_integer(file, "/state@origin_step", origin.step);
-    h5_set_number(file, "/state@origin_time", origin.time);
-    h5_set(file, "/state/history@checksum", H5T_NATIVE_UINT64, 0, &history->checksum);
-    h5_set_text(file, "/state/history@thermostat", thermostat_names[model->settings.thermostat]);
-    h5_set(file, "/state/history@work", H5T_NATIVE_INT64, 2, history->work);
-    h5_set_number(file, "/state/history@temperature", history->temperature);
-    if (model->settings.remove_drift)
-        h5_set(file, "/state/history@centre", H5T_NATIVE_DOUBLE, 3, history->centre);
-    identity_write_links(file, &moment->links);
-}
-
 static void open_atoms(SystemWriter *writer, bool checkpoint) {
     const Model *model = writer->model;
     bool charged = false;
@@ -155,7 +112,7 @@ static void open_style(SystemWriter *writer, Style style) {
         writer->term_type[style] = h5_stream_open(file, name, H5T_NATIVE_INT32, terms, 0);
 }
 
-SystemWriter *system_writer_begin(const char *path, const Model *model, const Moment *moment) {
+SystemWriter *system_writer_begin(const char *path, const Model *model) {
     SystemWriter *writer = allocate(1, sizeof *writer);
     H5File *file = &writer->file;
     writer->model = model;
@@ -174,13 +131,10 @@ SystemWriter *system_writer_begin(const char *path, const Model *model, const Mo
     write_coulomb(file, &model->coulomb);
     potentials_write(file, &model->potentials);
     restraints_write(file, &model->restraints, &model->box);
-    write_settings(file, &model->settings);
-    if (model->restraints.count)
-        h5_set_number(file, "/settings@restraint_scale", model->settings.restraint_scale);
-    barostat_write(file, model);
-    if (moment)
-        write_moment(file, model, moment);
-    open_atoms(writer, moment != NULL);
+    settings_write(file, &model->settings);
+    if (model->is_checkpoint)
+        state_write(file, model);
+    open_atoms(writer, model->is_checkpoint);
     for (int style = 0; style < STYLE_COUNT; style++)
         if (model->term_count[style] > 0)
             open_style(writer, (Style)style);

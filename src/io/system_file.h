@@ -3,23 +3,14 @@
 #define SLABMD_IO_SYSTEM_FILE_H
 
 #include "base/error.h"
-#include "io/frame_link.h"
 #include "model/model.h"
 
 typedef struct SystemWriter SystemWriter;
 
-/* Where a checkpoint stands. */
-typedef struct {
-    int64_t step;
-    double time;
-    History history;
-    FrameLinks links;
-} Moment;
-
-/* With a moment the file is a checkpoint. With null it is a plain system file, which has velocities only if
- * the model has. Settings and PME parameters are stored as the model has them. Never null: failures wait for
- * the commit, so that the other ranks are not left sending. Lock the path first (base/file_lock.h). */
-SystemWriter *system_writer_begin(const char *path, const Model *model, const Moment *moment);
+/* Writes the model as it is, as a checkpoint if it says that it is one. A plain system file has velocities
+ * only if the model has. Never null: failures wait for the commit, so that the other ranks are not left
+ * sending. Lock the path first (base/file_lock.h). The model must outlive the writer. */
+SystemWriter *system_writer_begin(const char *path, const Model *model);
 
 /* An AtomSink: takes all atoms in order of id, in blocks of any size. `forces` is not read. */
 void system_writer_add(void *writer, const Atom *atoms, const double (*forces)[3], int count);

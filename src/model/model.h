@@ -7,12 +7,12 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "model/barostat_settings.h"
+#include "model/lineage.h"
 #include "model/names.h"
 #include "model/potentials.h"
 #include "model/restraints.h"
+#include "model/settings.h"
 #include "physics/box.h"
-#include "physics/ramp.h"
 
 enum { MAX_ATOMS = INT32_MAX, MAX_TYPES = 4096, MOST_CUTOFFS_PER_EDGE = 1000000 };
 
@@ -27,7 +27,6 @@ typedef enum {
     LJ_CHARMM_FORCE_SWITCH
 } LjModifier;
 typedef enum { COULOMB_NONE, COULOMB_CUTOFF, COULOMB_REACTION_FIELD, COULOMB_PME } CoulombMethod;
-typedef enum { THERMOSTAT_NONE, THERMOSTAT_LANGEVIN, THERMOSTAT_BUSSI } Thermostat;
 
 typedef struct {
     char name[32];
@@ -61,26 +60,6 @@ typedef struct {
     double *values; /* [rows][width] */
 } ParameterTable;
 
-/* What a frame of a trajectory can hold. Bit n stands for the nth of the words. */
-enum { WRITE_POSITION = 1, WRITE_VELOCITY = 2, WRITE_FORCE = 4 };
-#define WRITE_WORDS "position,velocity,force"
-
-typedef struct {
-    int64_t steps;
-    double dt;
-    Thermostat thermostat;
-    double temperature;                  /* negative if unset; ask thermostat_ramp() for that at some step */
-    double final_temperature;            /* of a ramp; negative if there is none */
-    int64_t ramp_first_step, ramp_steps; /* no steps until a run has begun the ramp */
-    double coupling_time;
-    uint64_t seed;
-    bool remove_drift; /* keep the centre of mass at rest */
-    double restraint_scale;
-    BarostatSettings barostat;
-    int64_t trajectory_every, log_every, checkpoint_every; /* steps between outputs; 0 if not asked for */
-    unsigned write; /* what a frame holds, as a set of WRITE_ flags; 0 if not asked for */
-} Settings;
-
 /* A step, and the time at that step. */
 typedef struct {
     int64_t step;
@@ -104,12 +83,15 @@ typedef struct {
     int64_t atoms;
     bool has_velocities; /* if not, a run draws them */
     bool is_replicated;  /* its atoms are exact copies of a cell's */
-    int64_t step;        /* at which the atoms were stored */
+    bool is_checkpoint;
+    int64_t steps_done; /* of settings.steps, in a checkpoint of a run that is not finished; else 0 */
+    int64_t step;       /* at which the atoms were stored */
     double time;
     TimeOrigin origin; /* read it through model_time_origin() */
     bool has_history, after_langevin;
     bool is_released; /* restraints that held it until now have been scaled to 0 */
     History history;
+    Lineage lineage;
     Settings settings;
 
     Names names; /* on rank 0 only, which writes the files */
@@ -172,8 +154,10 @@ int64_t model_bonds(const Model *model); /* of all bond styles */
 /* A bit for each of x, y and z along which restraints act, so that momentum is not conserved. */
 unsigned model_restrained_axes(const Model *model);
 
-/* The thermostat's temperature at every step; without a final temperature, a level one. */
-Ramp thermostat_ramp(const Settings *settings);
+/* Where a run of the model ends. One that was broken off takes only the steps that it has left. */
+static inline int64_t model_last_step(const Model *model) {
+    return model->step + model->settings.steps - model->steps_done;
+}
 
 /* Times count from the step at which the time step was last changed, so they round alike wherever a run is
  * broken off. */

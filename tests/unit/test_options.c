@@ -12,7 +12,6 @@
 #include "app/bench_fingerprint.h"
 #include "app/commands.h"
 #include "app/run_request.h"
-#include "io/trajectory.h"
 
 enum { MOST_WORDS = 64, LINE_SIZE = 1024 };
 
@@ -23,6 +22,8 @@ static const char full_line[] =
 
 static RunRequest request;
 static Error error;
+static const Overrides *const overrides = &request.overrides;
+static const Settings *const asked = &request.overrides.changes.values;
 
 /* Splits the line at spaces. Each word gets an allocation of its own, so that a sanitizer sees a read past
  * its end. */
@@ -49,13 +50,13 @@ static void every_type_of_value_is_read(void **state) {
     (void)state;
     assert_true(parse(full_line));
     assert_string_equal(request.input, "in.h5");
-    assert_int_equal(request.steps, 1000);
-    assert_true(request.dt == 0.002 && request.temperature == 0 && request.engine.simulation.skin == 0);
-    assert_int_equal(request.thermostat, THERMOSTAT_BUSSI);
-    assert_true(request.seed.given && request.seed.value == UINT64_MAX);
-    assert_memory_equal(request.copies, ((int[]){2, 3, 4}), sizeof request.copies);
+    assert_int_equal(asked->steps, 1000);
+    assert_true(asked->dt == 0.002 && asked->temperature == 0 && request.engine.simulation.skin == 0);
+    assert_int_equal(asked->thermostat, THERMOSTAT_BUSSI);
+    assert_true(IS_CHANGED(&overrides->changes, seed) && asked->seed == UINT64_MAX);
+    assert_memory_equal(overrides->copies, ((int[]){2, 3, 4}), sizeof overrides->copies);
     assert_string_equal(request.paths[FOR_TRAJECTORY], "t.h5md");
-    assert_int_equal(request.elements, WRITE_FORCE | WRITE_POSITION);
+    assert_int_equal(asked->outputs.write, WRITE_FORCE | WRITE_POSITION);
     assert_true(request.append && request.engine.explain && request.engine.simulation.trace &&
                 !request.engine.simulation.balance);
     assert_int_equal(request.engine.machine.isa, ISA_AVX2);
@@ -66,7 +67,7 @@ static void what_is_not_given_is_left_to_the_file(void **state) {
     (void)state;
     assert_true(parse("-- --odd.h5"));
     assert_string_equal(request.input, "--odd.h5");
-    assert_true(request.steps < 0 && request.dt < 0 && request.thermostat < 0 && !request.seed.given);
+    assert_true(overrides->changes.rows == 0 && overrides->friction < 0);
     assert_true(request.engine.simulation.balance && request.engine.simulation.skin < 0);
 }
 
@@ -155,11 +156,12 @@ static void mutated_arguments_are_refused_or_valid(void **state) {
             continue;
         }
         accepted++;
-        assert_true(request.input && request.steps >= -1 && request.warmup >= 0);
-        assert_true(isfinite(request.dt) && (request.dt > 0 || request.dt == -1));
-        assert_true(request.copies[0] > 0 && request.copies[1] > 0 && request.copies[2] > 0);
-        assert_in_range(request.thermostat + 1, 0, THERMOSTAT_BUSSI + 1);
-        assert_in_range(request.elements, 1, WRITE_POSITION | WRITE_VELOCITY | WRITE_FORCE);
+        assert_true(request.input && asked->steps >= 0 && request.warmup >= 0);
+        assert_true(isfinite(asked->dt) && (asked->dt > 0) == IS_CHANGED(&overrides->changes, dt));
+        assert_true(overrides->copies[0] > 0 && overrides->copies[1] > 0 && overrides->copies[2] > 0);
+        assert_in_range(asked->thermostat, 0, THERMOSTAT_BUSSI);
+        assert_in_range(asked->outputs.write, IS_CHANGED(&overrides->changes, outputs.write),
+                        WRITE_POSITION | WRITE_VELOCITY | WRITE_FORCE);
     }
     assert_in_range(accepted, trials / 50, trials / 2);
 }
