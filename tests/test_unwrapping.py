@@ -48,8 +48,18 @@ def test_a_breathing_box_does_not_shake_a_travelled_molecule(slabmd):
     shapes = np.concatenate([ROD - ROD.mean(0), ROD[:3] - ROD[:3].mean(0)])
     place(path, boxes, 0.05 + way + shapes @ np.linalg.inv(boxes))
     found = np.array(list(Molecules(Frames(path)).unwrapped()))
-    expected = (0.05 + way) @ TILTED + ((0.05 + way) % 1) @ (boxes - TILTED) + shapes
+    expected = (0.05 + way) @ TILTED + (0.05 + way.clip(-0.5, 0.5)) @ (boxes - TILTED) + shapes
     assert found == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_breathing_box_leaves_a_crystal_on_its_sites(slabmd):
+    """The rods swing across the box's faces, always out while it is large and back while it is small."""
+    path, swing = rods(slabmd, 40), np.resize([1, -1], 40)[:, None, None]
+    boxes, centre = (1 - 0.02 * swing) * TILTED, 0.01 * swing * np.array([1, -1, 1])
+    shapes = np.concatenate([ROD - ROD.mean(0), ROD[:3] - ROD[:3].mean(0)])
+    place(path, boxes, centre + shapes @ np.linalg.inv(boxes))
+    found = np.array(list(Molecules(Frames(path)).unwrapped()))
+    assert found == pytest.approx((centre + np.array([0, 1, 0])) @ boxes + shapes, abs=1e-9)
 
 
 def test_the_manuals_recipes_give_rmsd_and_displacement(slabmd, tmp_path):

@@ -14,37 +14,50 @@ from slabmd_tools.frames import Array, Frames
 NEIGHBOURS = np.array(list(itertools.product((0, -1, 1), repeat=3)))
 
 
-class Molecules:
-    """Atoms that bonds, constraints and virtual sites join.
+class Trees:
+    """Atoms that links join into molecules.
 
     Each follows its parent in a spanning tree by nearest image. A molecule's first atom is the tree's root.
-    The three generators give the positions in each chosen frame, measured from the box's corner.
     """
 
-    def __init__(self, run: Frames) -> None:
-        self.run = run
-        self.links = run.links()
+    def __init__(self, atoms: int, links: Array) -> None:
+        self.links = links
+
+        def graph(pairs: Array) -> object:
+            return coo_matrix((np.ones(len(pairs)), tuple(pairs.T)), shape=(atoms + 1,) * 2).tocsr()
+
         # One more node, tied to the first atom of every molecule, lets one search visit them all.
-        top = run.atoms
-        _, numbers = csgraph.connected_components(self.graph(self.links), directed=False)
+        top = atoms
+        _, numbers = csgraph.connected_components(graph(links), directed=False)
         self.number: Array = numbers[:top]
         self.roots = np.unique(self.number, return_index=True)[1]
         ties = np.column_stack([np.full(len(self.roots), top), self.roots])
-        graph = self.graph(np.concatenate([self.links, ties]))
-        parent = csgraph.breadth_first_order(graph, top, False)[1][:top]
+        parent = csgraph.breadth_first_order(graph(np.concatenate([links, ties])), top, False)[1][:top]
         self.parent = np.where(parent == top, np.arange(top), parent)
 
-    def graph(self, pairs: Array) -> object:
-        return coo_matrix((np.ones(len(pairs)), tuple(pairs.T)), shape=(self.run.atoms + 1,) * 2).tocsr()
-
-    def joined(self, position: Array, box: Box) -> Array:
-        """From the box's corner, with each molecule in one piece around its root."""
+    def around_roots(self, position: Array, box: Box) -> Array:
+        """With each molecule in one piece."""
         ancestor = self.parent
         offset = box.nearest(position - position[ancestor])
         while (ancestor != ancestor[ancestor]).any():  # each pass doubles the length of the summed paths
             offset = offset + offset[ancestor]
             ancestor = ancestor[ancestor]
-        joined: Array = position[ancestor] + offset - self.run.origin
+        joined: Array = position[ancestor] + offset
+        return joined
+
+
+class Molecules(Trees):
+    """Those of a trajectory, which bonds, constraints and virtual sites join.
+
+    The three generators give the positions in each chosen frame, measured from the box's corner.
+    """
+
+    def __init__(self, run: Frames) -> None:
+        super().__init__(run.atoms, run.links())
+        self.run = run
+
+    def joined(self, position: Array, box: Box) -> Array:
+        joined: Array = self.around_roots(position, box) - self.run.origin
         return joined
 
     def centres(self, position: Array, weights: Array | None = None) -> Array:
@@ -81,17 +94,20 @@ class Molecules:
     def unwrapped(self) -> Iterator[Array]:
         """Each molecule on an unbroken path, which starts with its centre in the box.
 
-        The stored images say how many faces it has crossed, however far apart the frames are. Each crossing
-        adds the box vector of its own time (von Bülow, Bullerjahn and Hummer, 2020). Adding up all of them
-        with the present box would make a far-travelled molecule shake as a barostat's box does.
+        The stored images say how many faces it has crossed, however far apart the frames are. Under a
+        barostat, its place within half a box of where it began is in the present box, so a crystal stays on
+        its sites. Any way beyond that is measured with the mean box. With the present one, a far-travelled
+        molecule would shake as the box does (von Bülow, Bullerjahn and Hummer, 2020).
         """
-        travelled, last_cell = np.zeros((len(self.roots), 3)), None
-        for frame in self.run.chosen:
-            box = self.run.box(frame)
-            joined = self.joined(self.run.read("position", frame), box)
-            beyond = np.floor(box.fractions(self.centres(joined)))
-            cell = self.run.read("image", frame)[self.roots] + beyond
-            if last_cell is not None:
-                travelled += box.cartesian(cell - last_cell)
-            last_cell = cell
-            yield joined + (travelled - box.cartesian(beyond))[self.number]
+        run, start = self.run, None
+        boxes = [run.box(frame) for frame in run.chosen]
+        mean = np.mean([box.vectors for box in boxes], axis=0)
+        for frame, box in zip(run.chosen, boxes, strict=True):
+            joined = self.joined(run.read("position", frame), box)
+            centres, image = box.fractions(self.centres(joined)), run.read("image", frame)[self.roots]
+            if start is None:
+                first_cell, start = image + np.floor(centres), centres % 1
+            cells = image - first_cell
+            way = centres + cells - start
+            beyond = way - way.clip(-0.5, 0.5)
+            yield joined + (box.cartesian(cells) + beyond @ (mean - box.vectors))[self.number]
