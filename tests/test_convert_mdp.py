@@ -93,9 +93,17 @@ def test_mesh(tmp_path):
     assert coulomb["tolerance"] < 1e-4
 
 
-@pytest.mark.parametrize(("value", "tail"), [("no", 0), ("EnerPres", 1), ("Ener", 1)])
-def test_dispersion_correction(tmp_path, value, tail):
-    assert run(tmp_path, f"dispcorr = {value}")["forcefield/lj@tail"] == tail
+@pytest.mark.parametrize(
+    ("value", "energy", "pressure"), [("no", 0, 0), ("EnerPres", 1, 1), ("Ener", 1, 0), ("AllEner", 1, 0)]
+)
+def test_dispersion_correction(tmp_path, slabmd, value, energy, pressure):
+    plain = slabmd.run(run(tmp_path, "dispcorr = no", output="plain.h5").path, steps=0).initial
+    found = slabmd.run(run(tmp_path, f"dispcorr = {value}").path, steps=0).initial
+    tail = found["lj"] - plain["lj"]
+    assert (tail < -1e-3) == energy
+    # The attraction's tail has a pressure of twice its energy per volume.
+    expected = pressure * 16.6054 * 2 * tail / found["volume"]
+    assert found["pressure"] - plain["pressure"] == pytest.approx(expected, rel=0.01, abs=1e-4)
 
 
 def test_reaction_field_serves_rigid_molecules(tmp_path):

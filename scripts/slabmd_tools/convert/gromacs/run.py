@@ -126,7 +126,7 @@ def read_lennard_jones(mdp: Mdp, run: Run) -> None:
     correction = mdp.choice("DispCorr", "no", "EnerPres", "Ener", "AllEnerPres", "AllEner")
     run.lj["tail"] = int(correction != "no")
     if correction.endswith("Ener"):
-        mdp.notice("DispCorr", "becomes the tail correction, which corrects the pressure too")
+        run.lj["tail_pressure"] = 0
 
 
 def read_coulomb(mdp: Mdp, lengths: Floats) -> dict[str, Any]:
