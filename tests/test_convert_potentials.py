@@ -127,6 +127,8 @@ def test_eam_holds_its_last_values_up_to_the_cutoff(tmp_path, slabmd, steps_past
         (HALVED + "pair_style table spline 99; pair_coeff * * pairs.table ODD", "a section named 'ODD'"),
         (HALVED + "pair_style table spline 99; pair_coeff * * pairs.table EVEN 7.5", "outside the table"),
         (HALVED + "pair_style morse 5; pair_coeff 1*3 * 1 1 1", "types 4 and 4 have no coefficients"),
+        (HALVED + "pair_style morse 5; pair_coeff * * 1 1e308 1", "too large or too small"),
+        (HALVED + "pair_style soft 1e-308; pair_coeff * * 1", "too large or too small"),
         (HALVED + "pair_style buck 5; pair_coeff * * 1 0 1", "rho should be above 0"),
         (HALVED + "pair_style hybrid morse 5 soft 2; pair_coeff * * buck 1 1 1", "parts: morse, soft"),
         (

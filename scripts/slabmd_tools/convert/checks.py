@@ -9,14 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .findings import Findings
-from .limits import MAX_CMAP_SIZE, MAX_EDGE, MAX_MESH_POINTS, MAX_STEPS, MAX_TYPES
+from .limits import (
+    LARGEST_NUMBER,
+    MAX_CMAP_SIZE,
+    MAX_EDGE,
+    MAX_MESH_POINTS,
+    MAX_STEPS,
+    MAX_TYPES,
+    SMALLEST_NUMBER,
+)
 from .sites import SITE_STYLES, check_sites
 from .system import System, distinct, pair_keys, pairs_from_keys
 
 MOST_ARMS = 4  # of a star of constraints
 
 Range = tuple[float, float]
-ANY, POSITIVE, NOT_NEGATIVE = (-1e30, 1e30), (1e-30, 1e30), (0, 1e30)
+ANY, POSITIVE, NOT_NEGATIVE = (
+    (-LARGEST_NUMBER, LARGEST_NUMBER),
+    (SMALLEST_NUMBER, LARGEST_NUMBER),
+    (0, LARGEST_NUMBER),
+)
 BEND, TWIST = (0, math.pi + 1e-5), (-4 * math.pi, 4 * math.pi)
 SPRING = {"force constant": ANY, "angle in radians": BEND}
 COSINE = {"force constant": ANY, "multiplicity": (0, 100), "phase in radians": TWIST}

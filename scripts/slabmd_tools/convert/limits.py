@@ -13,6 +13,7 @@ MAX_TYPES = 4096
 MAX_STEPS = 10**15
 MAX_MESH_POINTS = 2**31
 MAX_EDGE = 1e6  # in cutoffs
+LARGEST_NUMBER, SMALLEST_NUMBER = 1e30, 1e-30
 MAX_CMAP_SIZE = 256
 MAX_SITE_PARENTS = 4
 MAX_SITE_GROUP = 64  # atoms that virtual sites and constraints join

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ..limits import LARGEST_NUMBER, SMALLEST_NUMBER
 from ..potentials import Potentials
 from ..system import Floats, Integers, LennardJones, Mask, distinct_rows, lj_coefficients, mix
 from ..text import read_lines
@@ -193,10 +194,17 @@ class Total:
             )
         self.coulomb_cutoff[part.acts] = cutoff[part.acts]
 
-    def add_layer(self, acts: Mask, columns: list[Floats], make: Callable[..., Function | None]) -> None:
-        """`make` takes a pair's value from each column."""
+    def add_layer(
+        self, style: Style, acts: Mask, columns: list[Floats], make: Callable[..., Function | None]
+    ) -> None:
+        """`make` takes a pair's value from each column. If there are several, the last is the cutoff."""
         rows = np.full(acts.shape, -1)
         values, rows[acts] = distinct_rows(np.column_stack([column[acts] for column in columns]))
+        too_short = len(columns) > 1 and (values[:, -1] < SMALLEST_NUMBER).any()
+        if too_short or not (abs(values) < LARGEST_NUMBER).all():
+            raise style.command.error(
+                f"a coefficient or cutoff of {style.name} is too large or too small for a table"
+            )
         self.layers.append((rows, [make(*row) for row in values.tolist()]))
 
 
@@ -234,7 +242,9 @@ def add_analytic(setup: Setup, cell: Cell, part: Part, total: Total) -> None:
             c6 / units.energy / units.length**6,
             cutoff / units.length,
         ]
-        total.add_layer(rest, columns, lambda *row: pair_functions.lennard_jones(*row).modified(shift, tail))
+        total.add_layer(
+            style, rest, columns, lambda *row: pair_functions.lennard_jones(*row).modified(shift, tail)
+        )
 
 
 def add_functions(setup: Setup, part: Part, total: Total) -> None:
@@ -262,7 +272,7 @@ def add_functions(setup: Setup, part: Part, total: Total) -> None:
         function = formula(*row)
         return function and function.modified(attributes["modifier"] == "shift", attributes["tail"])
 
-    total.add_layer(part.acts & (columns[-1] > 0), columns, make)
+    total.add_layer(style, part.acts & (columns[-1] > 0), columns, make)
 
 
 def add_file_tables(setup: Setup, part: Part, total: Total) -> None:
@@ -278,7 +288,7 @@ def add_file_tables(setup: Setup, part: Part, total: Total) -> None:
     if style.command.words[0] != "spline":
         message = f"table {style.command.words[0]} becomes a cubic table, which follows the file more closely"
         setup.findings.notice(style.command.where, message)
-    total.add_layer(part.acts, [part.rows.astype(float)], make)
+    total.add_layer(style, part.acts, [part.rows.astype(float)], make)
 
 
 def nonbonded(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..limits import LARGEST_NUMBER
 from ..potentials import MAX_ENTRIES, MAX_LAYERS, Tables
 from ..system import Floats, Integers
 from .command import Command
@@ -25,7 +26,6 @@ FUNCTION_STYLES = {
 POINTS_PER_DETAIL = 32  # over the length in which a function changes by e; its force is then good to 1e-6
 POINTS = (256, 32768)
 HIGHEST_ENERGY = 1e12  # no pair gets so far, and single precision could not go much further
-LARGEST_ENTRY = 1e30  # of a table's file, as of a system file
 
 
 @dataclass(frozen=True)
@@ -101,11 +101,11 @@ def from_table(setup: Setup, line: Command, section: TableSection, cutoff: float
             f"the cutoff, {cutoff:g}, is outside the table, which goes from {r[0]:g} to {r[-1]:g}"
         )
     # Generators write any huge number for the infinity at r = 0. The table begins after the last of those.
-    huge = np.flatnonzero(np.maximum(abs(section.energy), abs(section.force)) > LARGEST_ENTRY)
+    huge = np.flatnonzero(np.maximum(abs(section.energy), abs(section.force)) > LARGEST_NUMBER)
     first = huge[-1] + 1 if len(huge) else 0
     r, listed, force = r[first:], section.energy[first:], section.force[first:]
     if len(r) < 2 or r[0] >= cutoff:
-        raise line.error(f"at r = {section.r[first - 1]:g} the table has a number over {LARGEST_ENTRY:g}")
+        raise line.error(f"at r = {section.r[first - 1]:g} the table has a number over {LARGEST_NUMBER:g}")
     energy = integrated(r, listed, force, cutoff)
     compared = (r <= cutoff) & (np.arange(len(r)) >= first_gentle_row(force))
     allowed = 0.01 * (abs(listed) + np.median(abs(listed[r <= cutoff]))) + 1e-9

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import text
 from ..findings import InputError
+from ..limits import LARGEST_NUMBER, SMALLEST_NUMBER
 from ..potentials import FEWEST_POINTS, MOST_POINTS
 from ..system import Floats
 
@@ -46,8 +47,10 @@ class Reader:
         return np.array(values)
 
     def positive(self, word: str) -> float:
-        if text.number(word, self.where) <= 0:
-            raise InputError(self.where, f"{word} should be above 0")
+        if not SMALLEST_NUMBER < text.number(word, self.where) < LARGEST_NUMBER:
+            raise InputError(
+                self.where, f"{word} should be above 0, from {SMALLEST_NUMBER:g} to {LARGEST_NUMBER:g}"
+            )
         return float(word)
 
 
@@ -71,9 +74,10 @@ def listed_or_even_distances(reader: Reader, heading: list[str], where: str, lis
             power = 2 if key == "RSQ" else 1
             low, high = np.array([text.number(word, where) for word in limits]) ** power
             r = np.linspace(low, high, len(listed)) ** (1 / power)
-    if r[0] < 0 or not (np.diff(r) > 0).all():
+    if r[0] < 0 or not (np.diff(r) > SMALLEST_NUMBER).all() or r[-1] > LARGEST_NUMBER:
         raise InputError(
-            reader.where, "the distances of the table that ends here should rise, from 0 or more"
+            reader.where,
+            f"the distances of the table that ends here should rise, within 0 to {LARGEST_NUMBER:g}",
         )
     return r
 
