@@ -75,12 +75,23 @@ def parse_options() -> argparse.Namespace:
     add("--first-run", action="store_true", help="stop reading the script at its first run command")
 
     add = parser.add_argument_group("for AMBER, CHARMM and GROMACS").add_argument
-    add("--cutoff", type=positive, metavar="NM", help="default: 1, or 1.2 for CHARMM")
-    add("--switch", type=positive, metavar="NM", help="where the LJ switch begins (default: none; CHARMM: 1)")
-    add("--force-switch", type=positive, metavar="NM", help="where CHARMM's or GROMACS's force switch begins")
+    add("--cutoff", type=positive, metavar="NM", help="default: 1, or 1.2 for CHARMM's force fields")
+    add(
+        "--switch",
+        type=positive,
+        metavar="NM",
+        help="where the LJ switch begins (default: the force field's)",
+    )
+    add("--force-switch", type=positive, metavar="NM", help="where the force switch begins (CHARMM36: 1)")
     add("--coulomb", choices=("pme", "reaction-field"), help="default: pme")
     add("--constraints", choices=("h-bonds", "water", "none"), help="default: h-bonds, and rigid water")
-    add("--box", type=positive, nargs=3, metavar=("X", "Y", "Z"), help="edges in nm, in place of the files'")
+    add(
+        "--box",
+        type=positive,
+        nargs=3,
+        metavar=("X", "Y", "Z"),
+        help="edges in nm; the angles stay the files'",
+    )
     add("--include", type=Path, action="append", metavar="FOLDER", help="where GROMACS's force fields are")
     add("--define", action="append", metavar="NAME", help="a GROMACS preprocessor symbol")
     return parser.parse_intermixed_args()

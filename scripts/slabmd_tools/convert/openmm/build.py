@@ -171,8 +171,6 @@ def build_system(
     if not mass.all():
         used, species = types_apart_from_sites(species, mass)
         lj.c12, lj.c6, lj.cutoff = (table[np.ix_(used, used)] for table in (lj.c12, lj.c6, lj.cutoff))
-        if lj.attributes.get("tail"):  # counted as OpenMM does
-            lj.attributes["tail"] = 2
     return System(
         title=Path(system.source).name,
         units="molecular",

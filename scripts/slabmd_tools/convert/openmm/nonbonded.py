@@ -23,6 +23,7 @@ from . import custom
 from .document import Node, Rows
 
 METHODS = ("NoCutoff", "CutoffNonPeriodic", "CutoffPeriodic", "Ewald", "PME", "LJPME")
+OPENMM_TAIL = 2  # the tail correction that counts pairs as OpenMM does
 
 
 def method_of(force: Node) -> str:
@@ -57,7 +58,7 @@ def lj_settings(force: Node) -> tuple[float, dict[str, Any]]:
     """The cutoff, and the attributes of /forcefield/lj."""
     tail = force.number("dispersionCorrection", 0) or force.number("useLongRangeCorrection", 0)
     cutoff = force.positive("cutoff")
-    attributes: dict[str, Any] = {"modifier": "none", "tail": int(bool(tail))}
+    attributes: dict[str, Any] = {"modifier": "none", "tail": OPENMM_TAIL if tail else 0}
     if force.number("useSwitchingFunction", 0):
         if not 0 <= force.number("switchingDistance") < cutoff:
             raise InputError(force.where, "switchingDistance should be from 0 to below the cutoff")
