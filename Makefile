@@ -199,7 +199,7 @@ WORKERS      = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numproc
 PYTEST       = $(ENVIRONMENT) SLABMD_SANITIZED=$(SANITIZE) $(PYTHON) -m pytest $(WORKERS)
 
 run: all
-	$(LAUNCHER) -n $(RANKS) $(BUILD)/slabmd input/lj.h5
+	$(LAUNCHER) -n $(RANKS) $(BUILD)/slabmd input/lj.h5 --checkpoint none
 
 demo: all
 	$(ENVIRONMENT) scripts/demo

@@ -36,6 +36,7 @@ stem=$(as_path "$name")
 last_step=$2
 checkpoint=$stem.checkpoint.h5
 trajectory=$stem.h5md
+log=$stem.csv
 origin=$stem.origin # the SHA-256 of the file that the chain started from
 # In case the signal does not arrive: the limit above, less the same five minutes.
 max_time=${MAX_TIME:-14100}
@@ -54,6 +55,11 @@ done
 facts() {
     srun --nodes=1 --ntasks=1 "$slabmd" info "$1" | LC_ALL=C grep -aE "^($2)  "
 }
+
+# A frame every 10,000 steps, unless the system asks for frames itself. slabmd renews the checkpoint every 15 minutes.
+outputs=(--checkpoint "$checkpoint" --trajectory "$trajectory" --log "$log")
+asked=$(facts "$system" "Steps|Frames")
+[[ $asked == *Frames* ]] || outputs+=(--trajectory-every 10000)
 
 # Inputs that differ only in their positions or settings have one fingerprint, and $origin tells them apart.
 check_descent() {
@@ -76,8 +82,7 @@ if [ ! "$system" -ef "$checkpoint" ]; then
         refuse "$trajectory exists, but $checkpoint has gone. Put it back, or choose another --job-name"
     else
         # With a checkpoint from the very start, a job that is killed early can be taken up like any other.
-        srun "$slabmd" run "$system" --steps 0 --checkpoint "$checkpoint" \
-            --trajectory "$trajectory" --trajectory-every 10000 "${@:3}"
+        srun "$slabmd" run "$system" --steps 0 "${outputs[@]}" "${@:3}"
     fi
     echo "$digest" >"$origin.partial"
     mv "$origin.partial" "$origin"
@@ -93,9 +98,7 @@ fi
 # A run that fails ends the chain here, with slabmd's status.
 report=$stem.from-$first_step.json
 srun "$slabmd" run "$checkpoint" --steps $((last_step - first_step)) --max-time "$max_time" \
-    --checkpoint "$checkpoint" --checkpoint-every 100000 \
-    --trajectory "$trajectory" --trajectory-every 10000 --append \
-    --report "$report" "${later_options[@]}"
+    "${outputs[@]}" --append --report "$report" "${later_options[@]}"
 
 # Any other stop, such as scancel's SIGTERM, means that somebody wants no more.
 if grep -Eq '^ *"stopped_by": *"(SIGUSR1|--max-time)"' "$report"; then

@@ -4,6 +4,7 @@ import contextlib
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import time
 
@@ -136,6 +137,28 @@ def test_where_locks_hold_on_one_node_a_job_on_another_waits_for_its_turn(slabmd
     assert_continues_as_one_run(slabmd, start)
 
 
+def test_a_suspended_job_that_has_lost_its_locks_saves_its_state_elsewhere(slabmd, start):
+    elsewhere = preload(slabmd.folder, "node", OTHER_NODE)
+    command = slabmd.command("state.h5", "--backend", "cpu", "--steps", "1e9", "--energy-every", 20)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "--checkpoint", "state.h5"], cwd=slabmd.folder, **pipes) as process:
+        try:
+            next(line for line in process.stdout if line.split()[:1] == ["20"])
+            process.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+            age_the_locks(slabmd)
+            slabmd.run("state.h5", steps=4, checkpoint="state.h5", env=elsewhere)
+            (slabmd.folder / "state.h5.lock").write_text(
+                "slabmd process 1 on another-node"
+            )  # as if it still ran
+            process.send_signal(signal.SIGCONT)
+            stderr = process.communicate(timeout=HANG_SECONDS)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 1 and "another job has taken it over" in stderr
+    assert stored_step(slabmd) == 4 and items(slabmd.folder / "state.checkpoint.h5")["/state@step"] >= 20
+
+
 def test_a_checkpoint_follows_a_symbolic_link(slabmd, start):
     (slabmd.folder / "link.h5").symlink_to("state.h5")
     slabmd.run(start, steps=3, checkpoint="link.h5")
@@ -154,7 +177,7 @@ def test_a_limit_on_file_size_spares_the_finished_frames(slabmd, start):
         *JOB, "--steps", 10**6, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)
     )
     assert_one_complaint(result.stderr, "out.h5md")
-    assert finished_frames(slabmd)[-1] >= stored_step(slabmd) > 0
+    assert finished_frames(slabmd)[-1] == stored_step(slabmd) - 2  # the state of the frame that failed
     assert_continues_as_one_run(slabmd, start)
 
 
@@ -191,5 +214,6 @@ def test_a_full_disk_spares_the_finished_frames(slabmd, start, kilobytes, every)
     name = "state.h5" if every == 14 and "state.h5" in stderr else "out.h5md"
     assert_one_complaint(stderr, f"{name}: No space left")
     if kilobytes > 1000:
-        assert finished_frames(slabmd)[-1] >= stored_step(slabmd) > 0
+        # The state of the frame that failed is saved too, if there is room for it.
+        assert finished_frames(slabmd)[-1] + 2 >= stored_step(slabmd) > 0
     assert_continues_as_one_run(slabmd, start)

@@ -6,7 +6,7 @@ import pytest
 
 from slabmd_tools.frames import Frames
 from support import ROOT, samples
-from support.files import items, put
+from support.files import items, log_steps, put
 from support.scripts import LAUNCHER, shell, stand_in
 
 
@@ -53,6 +53,17 @@ def test_a_job_neither_continues_another_system_nor_erases_its_frames(job, tmp_p
     checkpoint.unlink()
     assert "has gone" in job("first.h5", 8, status=2)
     assert list(Frames(tmp_path / "-job.h5md").steps) == [0, 2, 4]
+
+
+def test_a_chain_writes_the_frames_and_energies_that_its_system_asks_for(job, tmp_path):
+    put(
+        samples.fluid().write(tmp_path / "in.h5"), {"/settings@trajectory_every": 3, "/settings@log_every": 2}
+    )
+    job("in.h5", 4)
+    job("in.h5", 8)
+    assert list(Frames(tmp_path / "-job.h5md").steps) == [0, 3, 6]
+    assert log_steps(tmp_path / "-job.csv") == [0, 2, 4, 6, 8]
+    assert [path.name for path in tmp_path.glob("in.*")] == ["in.h5"]
 
 
 def test_no_title_or_file_name_steers_a_job(job, tmp_path):

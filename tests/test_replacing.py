@@ -10,23 +10,11 @@ import numpy as np
 import pytest
 
 from support import ROOT, samples
-from support.files import items, put
+from support.files import contents, items, put
 from support.program import HANG_SECONDS, Program
 
 DATA = ROOT / "tests" / "data"
-KINDS = ["system", "checkpoint", "trajectory", "fields", "report", "trace"]
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.exists()}
-
-
-def refusal(slabmd, *arguments):
-    """The message of a command that must end with status 2 and change nothing."""
-    before = contents(slabmd.folder)
-    stderr = slabmd(*arguments, status=2).stderr
-    assert contents(slabmd.folder) == before
-    return stderr
+KINDS = ["system", "checkpoint", "trajectory", "fields", "log", "report", "trace"]
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +48,9 @@ def test_only_overwrite_replaces_a_file_of_another_kind(slabmd, writer):
     own, command = WRITERS[writer]
     (slabmd.folder / "link").symlink_to("notes")
     for other in {*KINDS, "link"} - {own}:
-        assert "would replace a" in refusal(slabmd, *command, other)
-    if own in ("trajectory", "fields"):
-        assert "--append" in refusal(slabmd, *command, own)
+        assert "would replace a" in slabmd.refusal(*command, other)
+    if own in ("trajectory", "fields", "log"):
+        assert "--append" in slabmd.refusal(*command, own)
     else:
         (slabmd.folder / own).chmod(0o600)
         slabmd(*command, own)
@@ -74,17 +62,39 @@ def test_only_overwrite_replaces_a_file_of_another_kind(slabmd, writer):
 def test_a_later_or_foreign_checkpoint_is_kept(slabmd):
     to = ["--checkpoint", "checkpoint"]
     for earlier in run(steps=19), [*run(steps=40), "--checkpoint-every", 10], [*run(), "--max-time", 100]:
-        assert "the later step 20" in refusal(slabmd, *earlier, *to)
+        assert "the later step 20" in slabmd.refusal(*earlier, *to)
     for name in "particles/all/mass", "particles/all/box/edges", "forcefield/lj/c6":
         other = put(
             shutil.copy(slabmd.folder / "lj.h5", slabmd.folder / "other.h5"), {name: lambda x: 1.1 * x}
         )
-        assert "another system" in refusal(slabmd, *run(other), *to)
+        assert "another system" in slabmd.refusal(*run(other), *to)
     put(shutil.copy(slabmd.folder / "checkpoint", slabmd.folder / "odd"), {"/settings@dt": -1})
-    assert "cannot be read" in refusal(slabmd, *run(), "--checkpoint", "odd")
+    assert "cannot be read" in slabmd.refusal(*run(), "--checkpoint", "odd")
     slabmd(*run(steps=21), *to, ranks=2)
     slabmd(*run(steps=1), *to, "--overwrite")
     assert items(slabmd.folder / "checkpoint")["/state@step"] == 1
+
+
+def test_a_checkpoint_replaces_one_of_its_own_run_and_no_replicas(slabmd):
+    heated = ["--thermostat", "langevin", "--checkpoint", "a"]
+    slabmd(*run(), *heated)
+    slabmd(*run("a", 0), "--checkpoint", "edited")
+    edited = put(slabmd.folder / "edited", {"/settings@seed": 2})
+    for replica in (
+        ["--seed", 2],
+        ["--temperature", 2],
+        ["--friction", 3],
+        ["--dt", 0.004],
+        ["--new-velocities"],
+    ):
+        assert "another run" in slabmd.refusal(*run(), *heated, *replica)
+    assert "another run" in slabmd.refusal(*run(edited), "--checkpoint", "a")
+    assert "another run" in slabmd.refusal(*run(), *heated[:2], "--checkpoint", edited)
+    # Two checkpoints may take turns, and the first command may be given again for longer.
+    slabmd(*run("a"), "--checkpoint", "b")
+    slabmd(*run("b"), "--checkpoint", "a", ranks=2)
+    slabmd(*run(steps=61), *heated)
+    assert items(slabmd.folder / "a")["/state@step"] == 61
 
 
 def test_a_run_that_is_stopped_early_keeps_a_later_checkpoint(slabmd):
@@ -104,11 +114,11 @@ def test_a_run_that_is_stopped_early_keeps_a_later_checkpoint(slabmd):
 def test_files_named_like_a_draft_or_a_lock_are_the_users(slabmd, output):
     folder, command = slabmd.folder, [*run(), f"--{output}", "out"]
     (folder / "out.partial").symlink_to("notes")
-    assert "out.partial" in refusal(slabmd, *command)
+    assert "out.partial" in slabmd.refusal(*command)
     (folder / "out.lock").touch()  # as a killed job leaves it
     slabmd(*command)
     assert not list(folder.glob("out.*")) and "guilty" in (folder / "notes").read_text()
-    assert "the same file" in refusal(slabmd, *command, "--trace", "out.lock")
+    assert "the same file" in slabmd.refusal(*command, "--trace", "out.lock")
     (folder / "out.lock").write_text("mine")
     slabmd(*command)
     assert (folder / "out.lock").read_text() == "mine"
@@ -130,13 +140,13 @@ def appending(kind, path=None):
 
 @pytest.mark.parametrize("kind", ["trajectory", "fields"])
 def test_append_drops_frames_only_for_the_files_own_checkpoint(slabmd, kind):
-    assert "4 of its frames would be lost" in refusal(slabmd, *run(), *appending(kind))
+    assert "4 of its frames would be lost" in slabmd.refusal(*run(), *appending(kind))
     slabmd(*run(steps=0), "--checkpoint", "start")
-    assert "4 of its frames would be lost" in refusal(slabmd, *run("start"), *appending(kind))
+    assert "4 of its frames would be lost" in slabmd.refusal(*run("start"), *appending(kind))
 
     slabmd(*run("checkpoint", 12), *appending(kind))
     slabmd(*run("checkpoint", 2), "--dt", 0.001, "--checkpoint", "branch")
-    assert "2 of its frames would be lost" in refusal(slabmd, *run("branch"), *appending(kind))
+    assert "2 of its frames would be lost" in slabmd.refusal(*run("branch"), *appending(kind))
 
     put(slabmd.folder / kind, {"/analysis/result": 42, "/alias": h5py.SoftLink("/analysis/result")})
     assert "drops the last 2 frames" in slabmd(*run("checkpoint", 5), *appending(kind)).stdout
@@ -150,26 +160,26 @@ def test_append_joins_no_other_system_and_no_other_run(slabmd, kind):
         shutil.copy(slabmd.folder / "checkpoint", slabmd.folder / "heavy"),
         {"particles/all/mass": np.full(108, 7)},
     )
-    assert "another system" in refusal(slabmd, *run(heavy), *appending(kind))
+    assert "another system" in slabmd.refusal(*run(heavy), *appending(kind))
     for steps in 20, 22:
         other = ["--checkpoint", "other", f"--{kind}", "its-own", "--overwrite"]
         slabmd(*run(steps=steps), "--thermostat", "langevin", *other)
-        assert "another run" in refusal(slabmd, *run("other"), *appending(kind))
+        assert "another run" in slabmd.refusal(*run("other"), *appending(kind))
 
 
 def test_a_refusal_of_the_fields_file_spares_the_trajectory(slabmd):
     slabmd(*run("checkpoint", 5), *appending("trajectory"))
-    assert "not an HDF5" in refusal(slabmd, *run("checkpoint"), *appending("trajectory"), "--fields", "notes")
+    assert "not an HDF5" in slabmd.refusal(*run("checkpoint"), *appending("trajectory"), "--fields", "notes")
 
 
 def test_a_trajectory_of_the_first_release_is_judged_by_its_frames(slabmd):
     old = ["--trajectory", "old.h5md", "--trajectory-every", 10, "--append"]
     shutil.copyfile(DATA / "version1-trajectory.h5md", slabmd.folder / "old.h5md")
-    assert "would be lost" in refusal(slabmd, *run(DATA / "version1-system.h5"), *old)
+    assert "would be lost" in slabmd.refusal(*run(DATA / "version1-system.h5"), *old)
     for name, words in ("mass", "another system"), ("position", "another run"):
         edited = shutil.copyfile(DATA / "version1-checkpoint.h5", slabmd.folder / "edited.h5")
         put(edited, {f"particles/all/{name}": lambda x: x + 0.001})
-        assert words in refusal(slabmd, *run(edited), *old)
+        assert words in slabmd.refusal(*run(edited), *old)
     for _ in range(2):
         slabmd(*run(DATA / "version1-checkpoint.h5", 10), *old)
     with h5py.File(slabmd.folder / "old.h5md") as file:

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from support import ROOT
+from support.files import assert_same_items, items
+from support.preload import run_until_killed
 
 BRINE = ROOT / "input" / "brine.h5"
 
@@ -26,20 +28,6 @@ def test_the_log_is_the_reports_table(slabmd, lj):
         row.update(zip(parts, row.pop("pressure_tensor"), strict=True))
     assert rows == table
     assert [line.split()[0] for line in result.stdout.splitlines()] == ["Speed", "Checksum", "Verdict"]
-
-
-def test_a_continued_log_is_that_of_one_run(slabmd, lj):
-    log, options = slabmd.folder / "log.csv", {"energy_every": 10, "log": "log.csv"}
-    slabmd.run(lj, steps=20, checkpoint="state.h5", **options)
-    slabmd.run(lj, steps=40, **options)
-    whole = log.read_text()
-    log.write_text(whole[:-30])  # as a kill would leave it
-    assert "--append" in slabmd.run("state.h5", steps=20, status=2, **options).stderr
-    assert "would be lost" in slabmd.run(lj, steps=20, append=True, status=2, **options).stderr
-    slabmd.run("state.h5", steps=20, append=True, **options)
-    assert log.read_text() == whole
-    log.write_text("my,own\n1,2\n")
-    assert "another kind" in slabmd.run(lj, steps=0, status=2, **options).stderr
 
 
 def test_a_trajectory_of_some_rows(slabmd):
@@ -69,6 +57,16 @@ def test_averaged_fields_are_the_mean_of_their_samples(slabmd, backend, lj):
         assert (means["step"][:].tolist(), means["samples"][:].tolist()) == ([30, 55], [3, 2])
         expected = [samples["density"][1:4].mean(axis=0), samples["density"][4:].mean(axis=0)]
         assert np.allclose(means["density"], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("checkpoints", "fields_every"), [(1, 30), (2, 30), (3, None)])
+def test_averaged_fields_lose_no_sample_in_a_kill(slabmd, lj, checkpoints, fields_every):
+    options = {"fields_every": fields_every, "fields_average": 5, "checkpoint_every": 22}
+    slabmd.run(lj, steps=70, fields="whole.h5", checkpoint="end.h5", **options)
+    run_until_killed(slabmd, lj, checkpoints, steps=70, fields="parts.h5", **options)
+    slabmd.run("state.h5", fields="parts.h5", append=True, checkpoint="state.h5", ranks=2, **options)
+    assert items(slabmd.folder / "parts.h5")["/samples"].sum() == 14
+    assert_same_items(slabmd.folder / "parts.h5", slabmd.folder / "whole.h5", apart_from="/slabmd@run")
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,12 @@ def test_another_file_is_refused(nodes, changes):
     assert_blames_the_second_node(run_on(nodes))
 
 
+@pytest.mark.parametrize("option", [["--dt", "0.001"], ["--steps", "4"], ["--energy-every", "2"]])
+def test_other_options_are_refused(nodes, option):
+    result = run_on(nodes, *option)
+    assert result.returncode == 2 and "was given other options than rank 0" in result.stderr
+
+
 def test_a_missing_file_names_its_host(nodes):
     (nodes[1] / "in.h5").unlink()
     assert_blames_the_second_node(run_on(nodes), "No such file")

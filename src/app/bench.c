@@ -11,10 +11,8 @@
 
 #include "app/bench_fingerprint.h"
 #include "app/commands.h"
-#include "app/engine_options.h"
-#include "app/inspection.h"
+#include "app/job.h"
 #include "app/load.h"
-#include "app/outputs.h"
 #include "app/overrides.h"
 #include "app/report.h"
 #include "app/suspects.h"
@@ -37,8 +35,7 @@ typedef struct {
     int scaling;
     bool each;
     const char *expect;
-    Output report;
-    EngineOptions engine;
+    Job job;
 } BenchRequest;
 
 /* All the runs of one workload. */
@@ -56,13 +53,10 @@ typedef struct {
 } Trial;
 
 typedef struct {
-    const Comm *comm;
     BenchRequest request;
-    Machine machine;
-    Comm alone;
-    Machine worker;         /* runs the workloads: `machine`, or with --each this rank alone */
-    Solo *worst;            /* with --each, of every rank */
-    Inspection *inspection; /* one for all trials */
+    Job *job;    /* the request's */
+    Comm alone;  /* with --each, the job's worker is this rank by itself */
+    Solo *worst; /* with --each, of every rank */
     int trial_count;
     Trial trials[WORKLOAD_COUNT];
     char fingerprints[WORKLOAD_COUNT * FINGERPRINT_SIZE]; /* of the workloads that did not fail */
@@ -80,8 +74,8 @@ static const Option options[] = {
     {"--repeats", "N", OPTION_INTEGER, FIELD(repeats), "the median one is reported (default: 3)", 1, MAX_REPEATS},
     {"--each", NULL, OPTION_FLAG, FIELD(each), "every rank runs the workloads alone, and any that is wrong or slow is named"},
     {"--expect", "CHECKSUM", OPTION_TEXT, FIELD(expect), "as another run of bench printed it, on any rank count"},
-    {"--report", "FILE", OPTION_TEXT, FIELD(report.path), "all results in JSON"},
-    {"--overwrite", NULL, OPTION_FLAG, FIELD(report.overwrite), "let the report replace a file of another kind"},
+    {"--report", "FILE", OPTION_TEXT, FIELD(job.outputs.paths[OUTPUT_REPORT]), "all results in JSON"},
+    {"--overwrite", NULL, OPTION_FLAG, FIELD(job.outputs.overwrite), "let the report replace a file of another kind"},
     {0}};
 // clang-format on
 
@@ -99,7 +93,8 @@ const Syntax bench_syntax = {
                 "  mpirun -n 8 slabmd bench --expect \"$(jq -r .checksum one.json)\"\n",
     .operand = "[WORKLOAD...]",
     .most_operands = MAX_OPERANDS,
-    .groups = {{"Options", options, 0, 0}, {"Machine", engine_options, offsetof(BenchRequest, engine), 0}}};
+    .groups = {{"Options", options, 0, 0},
+               {"Machine", engine_options, offsetof(BenchRequest, job.engine), 0}}};
 
 static bool add_trial(Bench *bench, const char *name, Error *error) {
     const BenchRequest *request = &bench->request;
@@ -115,7 +110,7 @@ static bool add_trial(Bench *bench, const char *name, Error *error) {
                              name);
 
     const WorkloadSize *size =
-        strcmp(bench->machine.backend, "cpu") == 0 ? &workload->on_cpu : &workload->on_gpu;
+        strcmp(bench->job->machine.backend, "cpu") == 0 ? &workload->on_cpu : &workload->on_gpu;
     Trial *trial = &bench->trials[bench->trial_count++];
     *trial = (Trial){.workload = workload};
     trial->atoms = request->atoms < 0 ? size->atoms : request->atoms;
@@ -134,34 +129,33 @@ static bool add_trial(Bench *bench, const char *name, Error *error) {
 
 static bool check_layout(BenchRequest *request, int ranks, Error *error) {
     if (!request->each)
-        return check_grid(&request->engine, ranks, error);
-    request->engine.machine.transport = TRANSPORT_STAGED; /* needs no test messages, and will carry none */
-    return (request->scaling == SCALING_STRONG && check_grid(&request->engine, 1, &(Error){0})) ||
+        return check_grid(&request->job.engine, ranks, error);
+    request->job.engine.machine.transport =
+        TRANSPORT_STAGED; /* needs no test messages, and will carry none */
+    return (request->scaling == SCALING_STRONG && check_grid(&request->job.engine, 1, &(Error){0})) ||
            error_set(error, STATUS_INPUT, "with --each every rank runs alone, so %s has no meaning",
                      request->scaling == SCALING_WEAK ? "--scaling weak" : "--grid");
 }
 
-static bool plan(Bench *bench, int count, char *const *arguments, Error *error) {
+static bool plan(Bench *bench, const Comm *comm, int count, char *const *arguments, Error *error) {
+    Job *job = bench->job = &bench->request.job;
     bench->request =
-        (BenchRequest){.atoms = -1, .steps = -1, .warmup = -1, .repeats = 3, .engine = engine_defaults};
-    bench->request.report = (Output){.option = "--report", .kind = OUTPUT_REPORT};
+        (BenchRequest){.atoms = -1, .steps = -1, .warmup = -1, .repeats = 3, .job.engine = engine_defaults};
     Operands operands;
     if (options_parse(&bench_syntax, count, arguments, &bench->request, &operands, error))
-        check_layout(&bench->request, bench->comm->size, error);
-    if (!comm_agree(bench->comm, error) ||
-        !machine_choose(bench->comm, &bench->request.engine.machine, &bench->machine, error))
+        check_layout(&bench->request, comm->size, error);
+    if (!job_start(job, comm, error))
         return false;
-    bench->worker = bench->machine;
     if (bench->request.each) {
-        bench->alone = comm_alone(bench->comm);
-        bench->worker = machine_alone(&bench->machine, &bench->alone);
-        bench->machine.transport = "none";
-        bench->worst = allocate(bench->comm->size, sizeof *bench->worst);
+        bench->alone = comm_alone(comm);
+        job->worker = machine_alone(&job->machine, &bench->alone);
+        job->machine.transport = "none";
+        bench->worst = allocate(comm->size, sizeof *bench->worst);
     }
     for (int n = 0; n < (operands.count ? operands.count : USUAL_WORKLOADS); n++)
         if (!add_trial(bench, operands.count ? operands.words[n] : workloads[n].name, error))
             break;
-    return comm_agree(bench->comm, error);
+    return comm_agree(bench->job->comm, error);
 }
 
 static bool show_progress(void *unused, int64_t step) {
@@ -170,34 +164,30 @@ static bool show_progress(void *unused, int64_t step) {
     return false;
 }
 
-static bool time_steps(Inspection *inspection, const Trial *trial, Simulation *simulation, Outcome *outcome,
-                       Error *error) {
+static bool time_steps(Stage *stage, const Trial *trial, Error *error) {
     const StopCallback stop = {show_progress, NULL};
-    outcome_note_energies(outcome, simulation);
-    if (trial->warmup > 0 && !advance_inspected(inspection, simulation, trial->warmup, &stop, error))
+    if (!stage_advance(stage, trial->warmup, &stop, error))
         return false;
-    outcome_start_clock(outcome, simulation);
-    if (!advance_inspected(inspection, simulation, trial->steps, &stop, error))
+    outcome_start_clock(stage->outcome, stage->simulation);
+    if (!stage_advance(stage, trial->steps, &stop, error))
         return false;
-    outcome_stop_clock(outcome, simulation);
-    outcome_note_energies(outcome, simulation);
-    outcome_survey(outcome, simulation);
-    outcome->checksum = simulation_checksum(simulation);
-    return simulation_conclude(simulation, error);
+    outcome_stop_clock(stage->outcome, stage->simulation);
+    outcome_note_energies(stage->outcome, stage->simulation);
+    stage_finish(stage);
+    return simulation_conclude(stage->simulation, error);
 }
 
-/* The outcome is set up even on failure. The model is the same every time, so the trial keeps the latest. */
+/* The model is the same every time, so the trial keeps the latest. */
 static bool run_once(const Bench *bench, Trial *trial, Outcome *outcome, Error *error) {
-    const EngineOptions *engine = &bench->request.engine;
-    outcome_init(outcome, &trial->model, engine, &bench->worker);
-    outcome->input = trial->workload->name;
-    int stretch[3] = {1, 1, bench->request.scaling == SCALING_WEAK ? bench->comm->size : 1};
+    const EngineOptions *engine = &bench->job->engine;
+    int stretch[3] = {1, 1, bench->request.scaling == SCALING_WEAK ? bench->job->comm->size : 1};
     if (bench->request.scaling == SCALING_WEAK && engine->simulation.grid[0])
         memcpy(stretch, engine->simulation.grid, sizeof stretch);
     Model model;
     Share share;
-    if (!load_generated(bench->worker.comm, (Order){.kind = trial->workload->kind, .atoms = trial->atoms},
-                        stretch, SEED, &model, &share, error))
+    if (!load_generated(bench->job->worker.comm,
+                        (Order){.kind = trial->workload->kind, .atoms = trial->atoms}, stretch, SEED, &model,
+                        &share, error))
         return false;
     model_destroy(&trial->model);
     trial->model = model;
@@ -208,15 +198,13 @@ static bool run_once(const Bench *bench, Trial *trial, Outcome *outcome, Error *
     }
     if (trial->repeat_count == 0)
         show_model(&trial->model);
-    Simulation *simulation = simulation_create(&trial->model, &share, bench->worker.operations,
-                                               bench->worker.messages, &engine->simulation, error);
-    if (!simulation)
-        return false;
+    Stage stage = {.job = bench->job, .model = &trial->model, .outcome = outcome};
+    bool sound = stage_start(&stage, &share, error);
+    outcome->input = trial->workload->name;
     progress_begin(PROGRESS_AUTO, 0, trial->steps);
-    bool sound = inspect_start(bench->inspection, simulation, error) &&
-                 time_steps(bench->inspection, trial, simulation, outcome, error);
+    sound = sound && time_steps(&stage, trial, error);
     progress_end();
-    simulation_destroy(simulation);
+    stage_destroy(&stage);
     return sound;
 }
 
@@ -306,12 +294,12 @@ static void show_trial(const Trial *trial) {
 }
 
 static void compare_ranks(Bench *bench, Trial *trial, const BenchFingerprint *fingerprint) {
-    const Comm *comm = bench->comm;
+    const Comm *comm = bench->job->comm;
     const Check *failure = checks_first_failure(&trial->checks);
-    Solo mine = {.seat = bench->machine.seat,
+    Solo mine = {.seat = bench->job->machine.seat,
                  .fingerprint = *fingerprint,
                  .seconds = INFINITY,
-                 .is_shared = comm->crowded || bench->machine.ranks_per_device > 1,
+                 .is_shared = comm->crowded || bench->job->machine.ranks_per_device > 1,
                  .suspicion = failure ? SUSPICION_WRONG : SUSPICION_NONE};
     if (failure)
         snprintf(mine.why, sizeof mine.why, "%s failed the %s check: %.200s", trial->workload->name,
@@ -342,7 +330,7 @@ static bool run_trial(Bench *bench, Trial *trial, Error *error) {
     } else {
         *error = failure;
     }
-    if (!comm_agree(bench->comm, error))
+    if (!comm_agree(bench->job->comm, error))
         return false;
     if (bench->request.each)
         compare_ranks(bench, trial, &fingerprint);
@@ -408,27 +396,26 @@ static void report_trial(Json *json, const Trial *trial, int ranks) {
 
 static bool report_bench(const Bench *bench, Error verdict, Error *error) {
     Json json;
-    if (!json_create(&json, bench->request.report.path, error))
+    if (!json_create(&json, bench->job->outputs.paths[OUTPUT_REPORT], error))
         return false;
     json_open(&json, NULL, '{');
     report_verdict(&json, &verdict,
                    result_names[verdict.status == STATUS_INPUT ? CHECK_NOT_COMPARABLE : CHECK_FAIL]);
     json_string(&json, "checksum", bench->fingerprints[0] ? bench->fingerprints : NULL);
     json_string(&json, "scaling", scaling_names[bench->request.scaling]);
-    report_job(&json, &bench->machine);
+    report_job(&json, &bench->job->machine);
     if (bench->request.each)
-        suspects_report(&json, bench->worst, bench->comm->size);
+        suspects_report(&json, bench->worst, bench->job->comm->size);
     json_open(&json, "workloads", '[');
     for (int n = 0; n < bench->trial_count; n++)
-        report_trial(&json, &bench->trials[n], bench->comm->size);
+        report_trial(&json, &bench->trials[n], bench->job->comm->size);
     json_close(&json, ']');
     json_close(&json, '}');
-    return json_commit(&json, bench->request.report.path, error);
+    return json_commit(&json, bench->job->outputs.paths[OUTPUT_REPORT], error);
 }
 
 static void run_trials(Bench *bench, Error *error) {
-    show_build();
-    show_machine(&bench->machine);
+    job_show_setup(bench->job);
     if (bench->request.each)
         say("Each         rank runs alone; the tables are those of rank 0\n");
     else
@@ -437,22 +424,17 @@ static void run_trials(Bench *bench, Error *error) {
         if (!run_trial(bench, &bench->trials[n], error))
             return;
     if (bench->request.each)
-        suspects_show(bench->worst, bench->comm->size, error);
+        suspects_show(bench->worst, bench->job->comm->size, error);
     summarise(bench, error);
-    comm_agree(bench->comm, error);
-    if (bench->request.report.path && bench->comm->rank == 0)
+    comm_agree(bench->job->comm, error);
+    if (bench->job->outputs.paths[OUTPUT_REPORT] && bench->job->comm->rank == 0)
         report_bench(bench, *error, error);
 }
 
 bool bench_command(const Comm *comm, int count, char *const *arguments, Error *error) {
-    Bench bench = {.comm = comm};
-    if (plan(&bench, count, arguments, error) && bench.request.report.path && comm->rank == 0)
-        output_reserve(&bench.request.report, error);
-    Inspection inspection = inspection_create(comm, bench.request.engine.check_halo, false);
-    bench.inspection = &inspection;
-    if (comm_agree(comm, error))
+    Bench bench = {0};
+    if (plan(&bench, comm, count, arguments, error))
         run_trials(&bench, error);
-    output_release(&bench.request.report);
     free(bench.worst);
     for (Trial *trial = bench.trials; trial < bench.trials + bench.trial_count; trial++) {
         for (int n = 0; n < trial->repeat_count; n++)
@@ -461,5 +443,5 @@ bool bench_command(const Comm *comm, int count, char *const *arguments, Error *e
         free(trial->solos);
         model_destroy(&trial->model);
     }
-    return comm_agree(comm, error);
+    return job_end(bench.job, error);
 }

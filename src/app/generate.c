@@ -15,21 +15,21 @@
 typedef struct {
     Order order;
     uint64_t seed;
-    Output output;
+    Outputs outputs;
 } GenerateRequest;
 
 #define FIELD(name) .offset = offsetof(GenerateRequest, name)
 
 // clang-format off
 static const Option options[] = {
-    {"-o", "FILE", OPTION_TEXT, FIELD(output.path), "the system file to write; it may replace another"},
-    {"--output", "FILE", OPTION_TEXT, FIELD(output.path), "the same"},
+    {"-o", "FILE", OPTION_TEXT, FIELD(outputs.paths[OUTPUT_SYSTEM]), "the system file to write; it may replace another"},
+    {"--output", "FILE", OPTION_TEXT, FIELD(outputs.paths[OUTPUT_SYSTEM]), "the same"},
     {"--atoms", "N", OPTION_INTEGER, FIELD(order.atoms), "rounded to what the kind allows", 1, MAX_ATOMS},
     {"--density", "D", OPTION_POSITIVE, FIELD(order.density),
      "atoms per sigma^3 (disks: sigma^2), or g/cm^3; of the liquid in a droplet or slab", .most = 1e6},
     {"--temperature", "T", OPTION_REAL, FIELD(order.temperature), "of the velocities, and of a thermostat", 0, 1e6},
     {"--seed", "N", OPTION_SEED, FIELD(seed), "of the velocities (default: 1)"},
-    {"--overwrite", NULL, OPTION_FLAG, FIELD(output.overwrite), "let it replace a file of another kind"},
+    {"--overwrite", NULL, OPTION_FLAG, FIELD(outputs.overwrite), "let it replace a file of another kind"},
     {0}};
 // clang-format on
 
@@ -71,27 +71,25 @@ static void write_shares(const Comm *comm, const char *path, const Model *model,
 }
 
 bool generate_command(const Comm *comm, int count, char *const *arguments, Error *error) {
-    GenerateRequest request = {
-        .order.temperature = -1, .seed = 1, .output = {.option = "-o", .kind = OUTPUT_SYSTEM}};
+    GenerateRequest request = {.order.temperature = -1, .seed = 1};
     Operands operands = {0};
-    if (options_parse(&generate_syntax, count, arguments, &request, &operands, error) && !request.output.path)
+    if (options_parse(&generate_syntax, count, arguments, &request, &operands, error) &&
+        !request.outputs.paths[OUTPUT_SYSTEM])
         error_set(error, STATUS_INPUT, "generate needs -o FILE");
-    if (error->status == STATUS_OK && comm->rank == 0)
-        output_reserve(&request.output, error);
     request.order.kind = operands.words[0];
     request.order.has_temperature = request.order.temperature >= 0;
     Model model;
     Share share;
-    if (comm_agree(comm, error) &&
+    if (outputs_reserve(&request.outputs, comm, error) &&
         load_generated(comm, request.order, (int[]){1, 1, 1}, request.seed, &model, &share, error)) {
-        write_shares(comm, request.output.path, &model, &share, error);
+        write_shares(comm, request.outputs.paths[OUTPUT_SYSTEM], &model, &share, error);
         if (comm_agree(comm, error) && settle_pme_grid(&model, error)) {
             show_model(&model);
-            say("Wrote        %s\n", printable(request.output.path));
+            say("Wrote        %s\n", printable(request.outputs.paths[OUTPUT_SYSTEM]));
         }
         free(share.atoms);
         model_destroy(&model);
     }
-    output_release(&request.output);
+    outputs_release(&request.outputs);
     return error->status == STATUS_OK;
 }

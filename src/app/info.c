@@ -57,6 +57,7 @@ bool info_command(const Comm *comm, int count, char *const *arguments, Error *er
     }
     if (settle_pme_grid(&model, error))
         show_model(&model);
+    show_output_settings(&model.settings.outputs);
     say("Fingerprint  %016" PRIx64 "\n", fingerprints_of_system(comm, &model, &share).system);
     free(share.atoms);
     model_destroy(&model);

@@ -218,3 +218,16 @@ bool load_generated(const Comm *comm, Order order, const int stretch[3], uint64_
         draw_velocities(comm, model, design.drift, share);
     return finish(loaded, &design.cell, model, share);
 }
+
+Fingerprints fingerprints_of_system(const Comm *comm, const Model *model, const Share *share) {
+    Fingerprints sums = {0}, mine = fingerprints_of_share(model, share);
+    Fingerprints *all = allocate(comm->size, sizeof *all);
+    comm_allgather(comm, &mine, sizeof mine, all);
+    for (int rank = 0; rank < comm->size; rank++) {
+        sums.system += all[rank].system;
+        sums.properties += all[rank].properties;
+        sums.positions += all[rank].positions;
+    }
+    free(all);
+    return sums;
+}

@@ -1,10 +1,11 @@
-/* From a file or a generator to a Model and this rank's Share of the atoms. Both calls are collective, and an
+/* From a file or a generator to a Model and this rank's Share of the atoms. The calls are collective, and an
  * Error comes back the same on all ranks, with nothing left to free. */
 #ifndef SLABMD_APP_LOAD_H
 #define SLABMD_APP_LOAD_H
 
 #include "base/error.h"
 #include "comm/comm.h"
+#include "model/fingerprint.h"
 #include "model/generate.h"
 
 /* `copies` tiles the system; {1, 1, 1} leaves it as it is. */
@@ -16,5 +17,7 @@ bool load_file(const Comm *comm, const char *path, const int copies[3], Model *m
  * own velocity. */
 bool load_generated(const Comm *comm, Order order, const int stretch[3], uint64_t seed, Model *model,
                     Share *share, Error *error);
+
+Fingerprints fingerprints_of_system(const Comm *comm, const Model *model, const Share *share);
 
 #endif

@@ -1,44 +1,38 @@
 /* `slabmd minimize`: takes a system downhill to a minimum of its energy, and writes it as a system file. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "app/commands.h"
-#include "app/inspection.h"
-#include "app/load.h"
-#include "app/outputs.h"
+#include "app/job.h"
 #include "app/overrides.h"
 #include "app/report.h"
 #include "app/stops.h"
 #include "app/tables.h"
 #include "app/terminal.h"
-#include "io/system_file.h"
+#include "base/hash.h"
 #include "md/minimize.h"
 
 enum { DEFAULT_STEPS = 20000, STEPS_PER_ROW = 100, ROWS_PER_PACE = 10 };
 static const double DEFAULT_TOLERANCE[] = {[UNITS_REDUCED] = 0.01, [UNITS_MOLECULAR] = 10};
 
 typedef struct {
-    const char *input;
-    Output system, report;
-    bool overwrite;
+    Job job;
     int64_t steps;
     double restraint_scale; /* negative if not given */
-    EngineOptions engine;
 } MinimizeRequest;
 
 #define FIELD(name) .offset = offsetof(MinimizeRequest, name)
 
 // clang-format off
 static const Option options[] = {
-    {"-o", "FILE", OPTION_TEXT, FIELD(system.path), "the system file to write; it may replace another"},
-    {"--output", "FILE", OPTION_TEXT, FIELD(system.path), "the same"},
-    {"--force-tolerance", "F", OPTION_POSITIVE, FIELD(engine.simulation.force_tolerance),
+    {"-o", "FILE", OPTION_TEXT, FIELD(job.outputs.paths[OUTPUT_SYSTEM]), "the system file to write; it may replace another"},
+    {"--output", "FILE", OPTION_TEXT, FIELD(job.outputs.paths[OUTPUT_SYSTEM]), "the same"},
+    {"--force-tolerance", "F", OPTION_POSITIVE, FIELD(job.engine.simulation.force_tolerance),
      "the largest force to leave on an atom (default: 10 kJ/mol/nm, or 0.01 reduced)", .most = 1e12},
     {"--steps", "N", OPTION_INTEGER, FIELD(steps), "the most to take (default: 20000)", 0, MOST_STEPS},
     {"--restraint-scale", "X", OPTION_REAL, FIELD(restraint_scale),
      "multiply the position restraints, while minimising only; 0 releases them", 0, MOST_RESTRAINT_SCALE},
-    {"--report", "FILE", OPTION_TEXT, FIELD(report.path), "convergence, checksum, energies and timings in JSON"},
-    {"--overwrite", NULL, OPTION_FLAG, FIELD(overwrite), "let them replace files of another kind"},
+    {"--report", "FILE", OPTION_TEXT, FIELD(job.outputs.paths[OUTPUT_REPORT]), "convergence, checksum, energies and timings in JSON"},
+    {"--overwrite", NULL, OPTION_FLAG, FIELD(job.outputs.overwrite), "let them replace files of another kind"},
     {0}};
 // clang-format on
 
@@ -55,73 +49,33 @@ const Syntax minimize_syntax = {
     .most_operands = 1,
     .groups = {{"Options", options, 0, 0},
                {"Machine (none of these changes the result)", engine_options,
-                offsetof(MinimizeRequest, engine), 0}}};
+                offsetof(MinimizeRequest, job.engine), 0}}};
 
 typedef struct {
-    const Comm *comm;
-    MinimizeRequest request;
-    Machine machine;
-    Model model; /* as it was read, and is written */
-    Model still; /* as it is simulated */
-    Simulation *simulation;
-    Outcome outcome;
+    Stage stage; /* whose model is the one that is simulated, without a thermostat or a barostat */
+    int64_t most_steps;
+    double tolerance;
     Descent descent;
-} Job;
+} Minimization;
 
-static bool parse(MinimizeRequest *request, int count, char *const *arguments, Error *error) {
-    *request = (MinimizeRequest){.system = {.option = "-o", .kind = OUTPUT_SYSTEM},
-                                 .report = {.option = "--report", .kind = OUTPUT_REPORT},
-                                 .steps = DEFAULT_STEPS,
-                                 .restraint_scale = -1,
-                                 .engine = engine_defaults};
-    Operands operands;
-    if (!options_parse(&minimize_syntax, count, arguments, request, &operands, error))
-        return false;
-    request->input = operands.words[0];
-    request->system.overwrite = request->report.overwrite = request->overwrite;
-    return request->system.path || error_set(error, STATUS_INPUT, "minimize needs -o FILE");
+static const char *result_path(const Minimization *work) {
+    return work->stage.job->outputs.paths[OUTPUT_SYSTEM];
 }
 
-static bool reserve_outputs(MinimizeRequest *request, Error *error) {
-    Output *outputs[] = {&request->system, &request->report};
-    int count = request->report.path ? 2 : 1;
-    for (int n = 0; n < count; n++) {
-        const Output *output = outputs[n], *other = outputs[1 - n];
-        if (output_collides(output->path, request->input))
-            return error_set(error, STATUS_INPUT, "%s %s would replace the input; choose another name",
-                             output->option, output->path);
-        if (other->path && output_collides(output->path, other->path))
-            return error_set(error, STATUS_INPUT, "%s %s and %s %s would write the same file", output->option,
-                             output->path, other->option, other->path);
-    }
-    return output_reserve(outputs[0], error) && (count == 1 || output_reserve(outputs[1], error));
-}
-
-static bool prepare(Job *job, Share *share, Error *error) {
-    MinimizeRequest *request = &job->request;
-    double *tolerance = &request->engine.simulation.force_tolerance;
-    *tolerance = *tolerance > 0 ? *tolerance : DEFAULT_TOLERANCE[job->model.units];
-    job->still = minimizer_model(&job->model, share);
-    return scale_restraints(request->restraint_scale, request->input, &job->still, error) &&
-           settle_pme_grid(&job->still, error);
-}
-
-static void show_setup(const Job *job) {
-    const Model *model = &job->still;
-    const UnitNames *unit = unit_names(model->units);
-    show_build();
-    show_machine(&job->machine);
-    say("Input        %s\n", printable(job->request.input));
-    show_system(model);
+static void show_setup(const Minimization *work) {
+    const UnitNames *unit = unit_names(work->stage.model->units);
+    job_show_setup(work->stage.job);
+    show_system(work->stage.model);
     say("Minimiser    FIRE, for up to %" PRId64 " steps, until no force is above %g %s/%s\n",
-        job->request.steps, job->request.engine.simulation.force_tolerance, unit->energy, unit->length);
+        work->most_steps, work->tolerance, unit->energy, unit->length);
     say("\n%10s %16s %14s\n", "step", "potential", "largest force");
 }
 
-static void note_descent(Job *job) {
-    job->descent = minimizer_descent(job->simulation);
-    say("%10" PRId64 " %#16.9g %#14.5g\n", job->descent.step, simulation_energies(job->simulation).potential,
-        job->descent.max_force);
+static void note_descent(Minimization *work) {
+    const Simulation *simulation = work->stage.simulation;
+    work->descent = minimizer_descent(simulation);
+    say("%10" PRId64 " %#16.9g %#14.5g\n", work->descent.step, simulation_energies(simulation).potential,
+        work->descent.max_force);
 }
 
 static bool watch(void *context, int64_t step) {
@@ -129,126 +83,126 @@ static bool watch(void *context, int64_t step) {
     return stop_is_requested(-1);
 }
 
-static bool descend(Job *job, Error *error) {
-    Simulation *simulation = job->simulation;
-    Outcome *outcome = &job->outcome;
-    const Inspection inspection = inspection_create(job->comm, job->request.engine.check_halo, false);
-    const int64_t last = job->request.steps;
-    outcome_note_energies(outcome, simulation);
-    note_descent(job);
+/* The rows on the terminal come ever further apart. */
+static bool descend(Minimization *work, Error *error) {
+    const Job *job = work->stage.job;
+    Simulation *simulation = work->stage.simulation;
+    Outcome *outcome = work->stage.outcome;
+    const int64_t last = work->most_steps;
+    note_descent(work);
     outcome_start_clock(outcome, simulation);
     for (int64_t pace = STEPS_PER_ROW;
-         job->descent.step < last && !job->descent.converged && !simulation_was_stopped(simulation);) {
-        int64_t until = job->descent.step + pace;
+         work->descent.step < last && !work->descent.converged && !simulation_was_stopped(simulation);) {
+        int64_t until = work->descent.step + pace;
         if (!minimizer_advance(simulation, until < last ? until : last, &(StopCallback){watch, NULL},
                                error) ||
-            !inspect_start(&inspection, simulation, error))
+            !inspect_start(&job->inspection, simulation, error))
             return false;
-        note_descent(job);
+        note_descent(work);
         pace = until == ROWS_PER_PACE * pace ? until : pace;
     }
     outcome_stop_clock(outcome, simulation);
-    if (simulation_was_stopped(simulation) && !job->descent.converged)
+    if (simulation_was_stopped(simulation) && !work->descent.converged)
         outcome->stopped_by = stop_cause(job->comm, -1);
 
     minimizer_finish(simulation);
-    if (job->descent.step > 0)
+    if (work->descent.step > 0)
         outcome_note_energies(outcome, simulation);
     EnergyRow *final = &outcome->rows[outcome->row_count - 1];
-    final->step = job->descent.step;
+    final->step = work->descent.step;
     final->time = outcome->rows[0].time;
     outcome->last_row = *final;
-    outcome_survey(outcome, simulation);
-    outcome->checksum = simulation_checksum(simulation);
+    stage_finish(&work->stage);
     return true;
 }
 
 /* The result is a system file with the input's settings, and starts again at step 0. */
-static bool write_system(Job *job, Error *error) {
-    Model *model = &job->model;
-    settings_restart_ramp(&model->settings, model->step);
-    model->is_checkpoint = false;
-    model->has_velocities = false;
-    SystemWriter *writer = job->comm->rank == 0 ? system_writer_begin(job->request.system.path, model) : NULL;
-    simulation_collect(job->simulation, system_writer_add, writer);
-    if (writer)
-        system_writer_commit(writer, error);
-    return comm_agree(job->comm, error);
+static bool write_result(Minimization *work, Model input, Error *error) {
+    settings_restart_ramp(&input.settings, input.step);
+    input.is_checkpoint = input.has_velocities = false;
+    return stage_write_system(&work->stage, OUTPUT_SYSTEM, &input, NULL, error);
 }
 
-static void judge(const Job *job, Error *verdict) {
-    const char *stopped_by = job->outcome.stopped_by;
-    if (!job->descent.converged)
+static void judge(const Minimization *work, Error *verdict) {
+    const char *stopped_by = work->stage.outcome->stopped_by;
+    if (!work->descent.converged)
         error_set(verdict, STATUS_UNCONVERGED,
                   "not converged: after %" PRId64
                   " steps the largest force is %.4g, and the tolerance is %g; %s%s%s"
                   "minimise %s to go on, or give more --steps or a larger --force-tolerance",
-                  job->descent.step, job->descent.max_force, job->request.engine.simulation.force_tolerance,
+                  work->descent.step, work->descent.max_force, work->tolerance,
                   stopped_by ? "stopped by " : "", stopped_by ? stopped_by : "", stopped_by ? "; " : "",
-                  job->request.system.path);
+                  result_path(work));
 }
 
-static void write_report(const Job *job, const Error *verdict, Error *error) {
-    const char *path = job->request.report.path;
+static void write_report(const Minimization *work, const Error *verdict, Error *error) {
+    const Job *job = work->stage.job;
+    const char *path = job->outputs.paths[OUTPUT_REPORT];
     bool has_result = verdict->status == STATUS_OK || verdict->status == STATUS_UNCONVERGED;
     Json json;
-    if (!path || job->comm->rank != 0 || !json_create(&json, path, error))
+    if (!path || job->comm->rank != 0 || !report_begin(&json, path, verdict, error))
         return;
-    json_open(&json, NULL, '{');
-    report_verdict(&json, verdict, "fail");
     json_boolean(&json, "converged", verdict->status == STATUS_OK);
-    json_number(&json, "max_force", has_result ? job->descent.max_force : NAN);
-    json_number(&json, "force_tolerance", job->request.engine.simulation.force_tolerance);
-    report_outcome(&json, &job->outcome, has_result);
-    json_close(&json, '}');
-    json_commit(&json, path, error);
+    json_number(&json, "max_force", has_result ? work->descent.max_force : NAN);
+    json_number(&json, "force_tolerance", work->tolerance);
+    report_end(&json, path, work->stage.outcome, has_result, error);
 }
 
-static void show_result(const Job *job) {
-    show_energy_terms(&job->outcome);
-    say("\nWrote        %s, without velocities\n", printable(job->request.system.path));
-    say("Checksum     %016" PRIx64 "\n", job->outcome.checksum);
-    say("Verdict      %s after %" PRId64 " steps\n", job->descent.converged ? "converged" : "NOT converged",
-        job->descent.step);
+static void show_result(const Minimization *work) {
+    show_energy_terms(work->stage.outcome);
+    say("\nWrote        %s, without velocities\n", printable(result_path(work)));
+    say("Checksum     %016" PRIx64 "\n", work->stage.outcome->checksum);
+    say("Verdict      %s after %" PRId64 " steps\n", work->descent.converged ? "converged" : "NOT converged",
+        work->descent.step);
 }
 
-static void minimize(Job *job, Share *share, Error *error) {
-    const EngineOptions *engine = &job->request.engine;
+static void minimize(void *context, Model *model, Share *share, Error *error) {
+    MinimizeRequest *request = context;
+    Job *job = &request->job;
+    double *tolerance = &job->engine.simulation.force_tolerance;
+    *tolerance = *tolerance > 0 ? *tolerance : DEFAULT_TOLERANCE[model->units];
+    Model still = minimizer_model(model, share);
+    if (scale_restraints(request->restraint_scale, job->outputs.input, &still, error))
+        settle_pme_grid(&still, error);
+    if (!job_check_options_agree(
+            job, HASH_NUMBERS(0, *tolerance, (double)request->steps, request->restraint_scale), error))
+        return;
+
+    Outcome outcome = {0};
     Error verdict = {0};
-    show_setup(job);
-    outcome_init(&job->outcome, &job->still, engine, &job->machine);
-    job->outcome.input = job->request.input;
-    job->simulation = simulation_create(&job->still, share, job->machine.operations, job->machine.messages,
-                                        &engine->simulation, &verdict);
-    if (job->simulation && descend(job, &verdict) && write_system(job, &verdict)) {
-        judge(job, &verdict);
-        show_result(job);
+    Minimization work = {.stage = {.job = job, .model = &still, .outcome = &outcome},
+                         .most_steps = request->steps,
+                         .tolerance = *tolerance};
+    show_setup(&work);
+    if (stage_start(&work.stage, share, &verdict) && descend(&work, &verdict) &&
+        write_result(&work, *model, &verdict)) {
+        judge(&work, &verdict);
+        show_result(&work);
     }
     if (verdict.status != STATUS_INPUT)
-        write_report(job, &verdict, error);
+        write_report(&work, &verdict, error);
     if (comm_agree(job->comm, error))
         *error = verdict;
-    simulation_destroy(job->simulation);
-    outcome_destroy(&job->outcome);
+    stage_destroy(&work.stage);
+    outcome_destroy(&outcome);
+}
+
+static bool parse(MinimizeRequest *request, int count, char *const *arguments, Error *error) {
+    *request =
+        (MinimizeRequest){.job.engine = engine_defaults, .steps = DEFAULT_STEPS, .restraint_scale = -1};
+    Operands operands;
+    if (!options_parse(&minimize_syntax, count, arguments, request, &operands, error))
+        return false;
+    request->job.outputs.input = operands.words[0];
+    return request->job.outputs.paths[OUTPUT_SYSTEM] ||
+           error_set(error, STATUS_INPUT, "minimize needs -o FILE");
 }
 
 bool minimize_command(const Comm *comm, int count, char *const *arguments, Error *error) {
-    Job job = {.comm = comm};
-    MinimizeRequest *request = &job.request;
-    Share share = {0};
-    if (parse(request, count, arguments, error) && check_grid(&request->engine, comm->size, error) &&
-        comm->rank == 0)
-        reserve_outputs(request, error);
-    if (comm_agree(comm, error) && machine_choose(comm, &request->engine.machine, &job.machine, error) &&
-        load_file(comm, request->input, (int[]){1, 1, 1}, &job.model, &share, error)) {
-        prepare(&job, &share, error);
-        if (comm_agree(comm, error))
-            minimize(&job, &share, error);
-        else
-            free(share.atoms);
-        model_destroy(&job.model);
-    }
-    output_release(&request->system);
-    output_release(&request->report);
-    return error->status == STATUS_OK;
+    MinimizeRequest request;
+    if (parse(&request, count, arguments, error))
+        check_grid(&request.job.engine, comm->size, error);
+    if (job_start(&request.job, comm, error))
+        job_work_on_input(&request.job, (int[]){1, 1, 1}, minimize, &request, error);
+    return job_end(&request.job, error);
 }

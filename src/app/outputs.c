@@ -9,8 +9,14 @@
 #include "app/energy_log.h"
 #include "app/terminal.h"
 #include "base/draft.h"
-#include "base/memory.h"
 #include "base/paths.h"
+
+#define OUTPUT_UNKNOWN OUTPUT_KINDS
+
+const char *const output_options[] = {
+    [OUTPUT_SYSTEM] = "-o",       [OUTPUT_CHECKPOINT] = "--checkpoint", [OUTPUT_TRAJECTORY] = "--trajectory",
+    [OUTPUT_FIELDS] = "--fields", [OUTPUT_REPORT] = "--report",         [OUTPUT_TRACE] = "--trace",
+    [OUTPUT_LOG] = "--log"};
 
 const char *const output_kind_names[] = {
     [OUTPUT_SYSTEM] = "a system file",    [OUTPUT_CHECKPOINT] = "a checkpoint",
@@ -40,7 +46,36 @@ static OutputKind output_kind_of(const char *path) {
     return describe_kind(path, &kind, &(Error){0}) ? (OutputKind)kind : kind_of_text(path);
 }
 
-bool output_collides(const char *output, const char *other) {
+bool output_holds_data(const Outputs *outputs, OutputKind kind) {
+    const char *path = outputs->paths[kind];
+    struct stat status;
+    return path && !path_is_stream(path) && stat(path, &status) == 0 && status.st_size > 0;
+}
+
+bool output_refuse(const Outputs *outputs, OutputKind kind, const char *contents, Error *error) {
+    return error_set(error, STATUS_INPUT, "%s %s would replace %s; choose another name, or %s",
+                     output_options[kind], outputs->paths[kind], contents,
+                     outputs->append ? "remove the file (--overwrite cannot go with --append)"
+                                     : "give --overwrite");
+}
+
+/* A file of frames that is to be continued is examined later, with more to say about what is wrong. */
+static bool check_contents(const Outputs *outputs, OutputKind kind, Error *error) {
+    bool has_frames = kind == OUTPUT_TRAJECTORY || kind == OUTPUT_FIELDS,
+         grows = has_frames || kind == OUTPUT_LOG;
+    if (outputs->overwrite || !output_holds_data(outputs, kind) || (has_frames && outputs->append))
+        return true;
+    OutputKind found = output_kind_of(outputs->paths[kind]);
+    if (found != kind)
+        return output_refuse(outputs, kind, output_kind_names[found], error);
+    return !grows || outputs->append ||
+           error_set(error, STATUS_INPUT,
+                     "%s exists; give --append to continue it or --overwrite to replace it",
+                     outputs->paths[kind]);
+}
+
+/* Whether writing `output` would touch `other`, directly or as its draft or its lock file. */
+static bool collides(const char *output, const char *other) {
     char *draft = draft_name(output), *lock = file_lock_name(output);
     bool collision = path_is_same(output, other) || path_is_same(draft, other) || path_is_same(lock, other);
     free(draft);
@@ -48,67 +83,78 @@ bool output_collides(const char *output, const char *other) {
     return collision;
 }
 
-bool output_holds_data(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_size > 0;
-}
-
-bool output_refuse(const Output *output, const char *contents, Error *error) {
-    return error_set(error, STATUS_INPUT, "%s %s would replace %s; choose another name, or %s",
-                     output->option, output->path, contents,
-                     output->append ? "remove the file (--overwrite cannot go with --append)"
-                                    : "give --overwrite");
-}
-
-static bool check_contents(const Output *output, Error *error) {
-    bool has_frames = output->kind == OUTPUT_TRAJECTORY || output->kind == OUTPUT_FIELDS;
-    if (output->overwrite || !output_holds_data(output->path) || (has_frames && output->append))
+static bool check_input_stays(const Outputs *outputs, OutputKind kind, Error *error) {
+    const char *path = outputs->paths[kind], *input = outputs->input;
+    FileKind found;
+    if (!input || !collides(path, input) ||
+        (kind == OUTPUT_CHECKPOINT && outputs->may_renew_input && path_is_same(path, input) &&
+         describe_kind(input, &found, error) && found == FILE_CHECKPOINT))
         return true;
-    OutputKind found = output_kind_of(output->path);
-    if (found != output->kind)
-        return output_refuse(output, output_kind_names[found], error);
-    return !has_frames ||
-           error_set(error, STATUS_INPUT,
-                     "%s exists; give --append to continue it or --overwrite to replace it", output->path);
+    return error_set(
+        error, STATUS_INPUT, "%s %s would replace the input; choose another name%s", output_options[kind],
+        path,
+        kind == OUTPUT_CHECKPOINT ? " (a checkpoint may replace only the checkpoint that it continues)" : "");
 }
 
-bool output_reserve(Output *output, Error *error) {
-    static bool has_warned;
-    if (path_is_stream(output->path)) {
-        if (output->kind != OUTPUT_REPORT && output->kind != OUTPUT_TRACE && output->kind != OUTPUT_LOG)
-            return error_set(error, STATUS_INPUT,
-                             "%s %s: HDF5 needs an ordinary file, not a device, a pipe or standard output",
-                             output->option, output->path);
-        return path_is_open_as(output->path, STDOUT_FILENO) || path_is_open_as(output->path, STDERR_FILENO) ||
-               access(output->path, W_OK) == 0 ||
-               error_set(error, STATUS_INPUT, "cannot write %s: Permission denied", output->path);
+static bool check_collisions(const Outputs *outputs, OutputKind kind, Error *error) {
+    const char *path = outputs->paths[kind];
+    if (path_is_stream(path))
+        return true;
+    for (OutputKind other = 0; other < OUTPUT_KINDS; other++) {
+        const char *theirs = outputs->paths[other];
+        if (other != kind && theirs && (collides(path, theirs) || collides(theirs, path)))
+            return error_set(error, STATUS_INPUT, "%s %s and %s %s would write the same file",
+                             output_options[kind], path, output_options[other], theirs);
     }
-    output->lock = file_lock_take(output->path, output->overwrite ? LOCK_OVERWRITES : 0, error);
-    if (!output->lock || !check_contents(output, error))
+    return check_input_stays(outputs, kind, error);
+}
+
+static bool check_stream(const char *path, OutputKind kind, Error *error) {
+    if (kind != OUTPUT_REPORT && kind != OUTPUT_TRACE && kind != OUTPUT_LOG)
+        return error_set(error, STATUS_INPUT,
+                         "%s %s: HDF5 needs an ordinary file, not a device, a pipe or standard output",
+                         output_options[kind], path);
+    return path_is_open_as(path, STDOUT_FILENO) || path_is_open_as(path, STDERR_FILENO) ||
+           access(path, W_OK) == 0 ||
+           error_set(error, STATUS_INPUT, "cannot write %s: Permission denied", path);
+}
+
+bool output_reserve(Outputs *outputs, OutputKind kind, unsigned flags, Error *error) {
+    if (path_is_stream(outputs->paths[kind]))
+        return check_stream(outputs->paths[kind], kind, error);
+    if (!check_collisions(outputs, kind, error))
         return false;
-    if (!file_lock_holds(output->lock) && !has_warned) {
+    outputs->locks[kind] = file_lock_take(outputs->paths[kind], flags, error);
+    return outputs->locks[kind] && check_contents(outputs, kind, error);
+}
+
+bool outputs_reserve(Outputs *outputs, const Comm *comm, Error *error) {
+    bool lacks_locks = false;
+    for (OutputKind kind = 0; comm->rank == 0 && kind < OUTPUT_KINDS && error->status == STATUS_OK; kind++)
+        if (outputs->paths[kind] &&
+            output_reserve(outputs, kind, outputs->overwrite ? LOCK_OVERWRITES : 0, error))
+            lacks_locks |= outputs->locks[kind] && !file_lock_holds(outputs->locks[kind]);
+    if (lacks_locks && error->status == STATUS_OK)
         say_warning(
             "this file system has no locks: if the job is killed, remove its .lock files before going "
             "on from another host");
-        has_warned = true;
-    }
-    return true;
+    return comm_agree(comm, error);
 }
 
-void output_release(Output *output) {
-    file_lock_release(output->lock);
-    output->lock = NULL;
+bool output_is_ours(Outputs *outputs, OutputKind kind, Error *error) {
+    return !outputs->locks[kind] || !file_lock_is_lost(outputs->locks[kind]) ||
+           error_set(error, STATUS_MACHINE, "cannot write %s: another job has taken it over",
+                     outputs->paths[kind]);
 }
 
-Fingerprints fingerprints_of_system(const Comm *comm, const Model *model, const Share *share) {
-    Fingerprints sums = {0}, mine = fingerprints_of_share(model, share);
-    Fingerprints *all = allocate(comm->size, sizeof *all);
-    comm_allgather(comm, &mine, sizeof mine, all);
-    for (int rank = 0; rank < comm->size; rank++) {
-        sums.system += all[rank].system;
-        sums.properties += all[rank].properties;
-        sums.positions += all[rank].positions;
-    }
-    free(all);
-    return sums;
+void output_release(Outputs *outputs, OutputKind kind) {
+    file_lock_release(outputs->locks[kind]);
+    free(outputs->default_names[kind]);
+    outputs->locks[kind] = NULL;
+    outputs->paths[kind] = outputs->default_names[kind] = NULL;
+}
+
+void outputs_release(Outputs *outputs) {
+    for (OutputKind kind = 0; kind < OUTPUT_KINDS; kind++)
+        output_release(outputs, kind);
 }

@@ -214,7 +214,7 @@ void report_run(Json *json, const Outcome *outcome, bool passed) {
     report_history(json, outcome, passed);
 }
 
-void report_outcome(Json *json, const Outcome *outcome, bool passed) {
+static void report_outcome(Json *json, const Outcome *outcome, bool passed) {
     if (passed) {
         char checksum[17];
         snprintf(checksum, sizeof checksum, "%016" PRIx64, outcome->checksum);
@@ -225,13 +225,16 @@ void report_outcome(Json *json, const Outcome *outcome, bool passed) {
     report_run(json, outcome, passed);
 }
 
-bool report_write(const char *path, const Outcome *outcome, const Error *verdict, Error *error) {
-    Json json;
-    if (!json_create(&json, path, error))
+bool report_begin(Json *json, const char *path, const Error *verdict, Error *error) {
+    if (!json_create(json, path, error))
         return false;
-    json_open(&json, NULL, '{');
-    report_verdict(&json, verdict, "fail");
-    report_outcome(&json, outcome, verdict->status == STATUS_OK);
-    json_close(&json, '}');
-    return json_commit(&json, path, error);
+    json_open(json, NULL, '{');
+    report_verdict(json, verdict, "fail");
+    return true;
+}
+
+bool report_end(Json *json, const char *path, const Outcome *outcome, bool has_result, Error *error) {
+    report_outcome(json, outcome, has_result);
+    json_close(json, '}');
+    return json_commit(json, path, error);
 }

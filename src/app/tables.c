@@ -190,6 +190,17 @@ static void show_settings(const Model *model) {
         say("Velocities   none, and no temperature: the atoms start at rest\n");
 }
 
+void show_output_settings(const OutputSettings *outputs) {
+    if (outputs->trajectory_every)
+        say("Frames       every %" PRId64 " step%s\n", outputs->trajectory_every,
+            plural(outputs->trajectory_every));
+    if (outputs->log_every)
+        say("Log          a row every %" PRId64 " step%s\n", outputs->log_every, plural(outputs->log_every));
+    if (outputs->checkpoint_every)
+        say("Checkpoints  every %" PRId64 " step%s\n", outputs->checkpoint_every,
+            plural(outputs->checkpoint_every));
+}
+
 void show_system(const Model *model) {
     show_contents(model->title, model->units, model->atoms, &model->box);
     show_types(model);

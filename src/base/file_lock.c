@@ -34,7 +34,7 @@ struct FileLock {
     bool is_signed; /* and so has a heartbeat; a user's file of the lock's name is not */
     pthread_t heart;
     sem_t released;
-    bool is_lost;
+    bool was_left, is_lost;
     double next_look;
 };
 
@@ -198,6 +198,7 @@ static Attempt claim(FileLock *lock, bool is_new, const char *path, unsigned fla
         return TAKEN;
     if (!check_signer_is_gone(lock, signature, path, flags, error))
         return REFUSED;
+    lock->was_left = true;
     if (!path_is_open_as(lock->name, lock->descriptor) || unlink(lock->name) == 0 || errno == ENOENT)
         return TRY_AGAIN;
     cannot_write(path, errno, error);
@@ -234,6 +235,10 @@ FileLock *file_lock_take(const char *path, unsigned flags, Error *error) {
     free(lock->name);
     free(lock);
     return NULL;
+}
+
+bool file_lock_was_left(const FileLock *lock) {
+    return lock->was_left;
 }
 
 bool file_lock_holds(const FileLock *lock) {

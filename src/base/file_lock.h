@@ -27,7 +27,8 @@ void file_lock_release(FileLock *lock); /* takes null too */
  * leave the file alone. This looks at most once a second, so it may be asked before every write. */
 bool file_lock_is_lost(FileLock *lock);
 
-bool file_lock_holds(const FileLock *lock); /* false where flock() fails */
-char *file_lock_name(const char *path);     /* the caller frees it */
+bool file_lock_was_left(const FileLock *lock); /* by a job that was killed */
+bool file_lock_holds(const FileLock *lock);    /* false where flock() fails */
+char *file_lock_name(const char *path);        /* the caller frees it */
 
 #endif

@@ -18,13 +18,13 @@ static char *joined(const char *first, size_t first_length, const char *second) 
     return text;
 }
 
-static const char *base_name(const char *path) {
+const char *path_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
 
 char *path_folder(const char *path) {
-    return joined(path, base_name(path) - path, ".");
+    return joined(path, path_base_name(path) - path, ".");
 }
 
 char *path_followed(const char *path, const char *suffix) {
@@ -34,7 +34,7 @@ char *path_followed(const char *path, const char *suffix) {
         if (length < 0)
             break;
         target[length] = '\0';
-        char *next = joined(name, target[0] == '/' ? 0 : base_name(name) - name, target);
+        char *next = joined(name, target[0] == '/' ? 0 : path_base_name(name) - name, target);
         free(name);
         name = next;
     }
@@ -56,8 +56,8 @@ static bool exist_as_one(const char *first, const char *second) {
 bool path_is_same(const char *first, const char *second) {
     char *a = path_followed(first, ""), *b = path_followed(second, "");
     char *folder_a = path_folder(a), *folder_b = path_folder(b);
-    bool same =
-        exist_as_one(a, b) || (exist_as_one(folder_a, folder_b) && strcmp(base_name(a), base_name(b)) == 0);
+    bool same = exist_as_one(a, b) ||
+                (exist_as_one(folder_a, folder_b) && strcmp(path_base_name(a), path_base_name(b)) == 0);
     free(a);
     free(b);
     free(folder_a);

@@ -10,6 +10,8 @@
 char *path_followed(const char *path, const char *suffix);
 char *path_folder(const char *path);
 
+const char *path_base_name(const char *path); /* what follows the last slash */
+
 /* Whether two paths lead to one file, which need not exist yet. */
 bool path_is_same(const char *first, const char *second);
 

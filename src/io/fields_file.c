@@ -4,15 +4,11 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/memory_limit.h"
 #include "io/series.h"
 #include "md/observe/fields.h"
 
 struct FieldsFile {
-    Frames frames;                        /* its own series are numbered as the fields are */
-    int first_field, field_count, planes; /* the fields that the file has */
-    size_t plane_points;
-    double *sums; /* [field][z][y][x], if frames are averaged */
+    Frames frames; /* its own series are numbered as the fields are */
 };
 
 enum { SAMPLES = SERIES_FIRST_OWN + FIELD_DENSITY + 1, BOX_SERIES };
@@ -53,10 +49,6 @@ FieldsFile *fields_file_create(const char *path, const RunStart *start, const in
                                                  .absent = !model_box_varies(model)};
     fields->frames.series[SAMPLES] =
         (Series){.name = "/samples", .type = H5T_NATIVE_INT64, .rank = 1, .absent = !is_averaged};
-    fields->first_field = model->coulomb.method == COULOMB_NONE ? FIELD_DENSITY : 0;
-    fields->field_count = FIELD_DENSITY + model->type_count - fields->first_field;
-    fields->planes = points[2];
-    fields->plane_points = (size_t)points[0] * points[1];
     for (int field = 0; field <= FIELD_DENSITY; field++) {
         bool by_type = field == FIELD_DENSITY;
         Series *series = &fields->frames.series[SERIES_FIRST_OWN + field];
@@ -102,38 +94,16 @@ void fields_file_add(void *fields, int field, int z, const float *plane) {
                      plane);
 }
 
-bool fields_file_make_room(FieldsFile *fields, Error *error) {
-    size_t count = (size_t)fields->field_count * fields->planes * fields->plane_points;
-    if (!check_memory((double)count, "sums for --fields-average", (double)count * sizeof(double), 1, error))
-        return false;
-    fields->sums = allocate(count, sizeof(double));
-    return true;
-}
-
-static double *sums_of(const FieldsFile *fields, int field, int z) {
-    return fields->sums + ((size_t)(field - fields->first_field) * fields->planes + z) * fields->plane_points;
-}
-
-void fields_file_sum(void *fields, int field, int z, const float *plane) {
-    double *sums = sums_of(fields, field, z);
-    for (size_t k = 0; k < ((FieldsFile *)fields)->plane_points; k++)
-        sums[k] += plane[k];
-}
-
-void fields_file_add_mean(FieldsFile *fields, int64_t samples) {
-    float *plane = allocate(fields->plane_points, sizeof *plane);
-    for (int field = fields->first_field; field < fields->first_field + fields->field_count; field++) {
-        for (int z = 0; z < fields->planes; z++) {
-            double *sums = sums_of(fields, field, z);
-            for (size_t k = 0; k < fields->plane_points; k++) {
-                plane[k] = (float)(sums[k] / (double)samples);
-                sums[k] = 0;
-            }
+void fields_file_add_mean(FieldsFile *fields, const FieldSums *sums) {
+    float *plane = allocate((size_t)sums->points[0] * sums->points[1], sizeof *plane);
+    for (int field = sums->first_field; field < sums->first_field + sums->field_count; field++) {
+        for (int z = 0; z < sums->points[2]; z++) {
+            field_sums_mean(sums, field, z, plane);
             fields_file_add(fields, field, z, plane);
         }
     }
     free(plane);
-    frames_write(&fields->frames, SAMPLES, 0, NULL, 1, &samples);
+    frames_write(&fields->frames, SAMPLES, 0, NULL, 1, &sums->samples);
 }
 
 bool fields_file_end_frame(FieldsFile *fields, Error *error) {
@@ -142,8 +112,6 @@ bool fields_file_end_frame(FieldsFile *fields, Error *error) {
 
 bool fields_file_close(FieldsFile *fields, Error *error) {
     bool closed = !fields || frames_close(&fields->frames, error);
-    if (fields)
-        free(fields->sums);
     free(fields);
     return closed;
 }

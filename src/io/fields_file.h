@@ -3,6 +3,7 @@
 #ifndef SLABMD_IO_FIELDS_FILE_H
 #define SLABMD_IO_FIELDS_FILE_H
 
+#include "io/field_sums.h"
 #include "io/frames.h"
 
 typedef struct FieldsFile FieldsFile;
@@ -18,11 +19,8 @@ void fields_file_begin_frame(FieldsFile *fields, FrameStamp stamp);
 void fields_file_add(void *fields, int field, int z, const float *plane); /* a PlaneSink */
 bool fields_file_end_frame(FieldsFile *fields, Error *error);
 
-/* A file that is averaged first makes room for its sums; false, with STATUS_INPUT, if they do not fit. It is
- * then given samples, and each frame takes their mean in place of fields_file_add(). */
-bool fields_file_make_room(FieldsFile *fields, Error *error);
-void fields_file_sum(void *fields, int field, int z, const float *plane); /* a PlaneSink */
-void fields_file_add_mean(FieldsFile *fields, int64_t samples);
+/* In a file that is averaged, this takes the place of fields_file_add(). */
+void fields_file_add_mean(FieldsFile *fields, const FieldSums *sums);
 
 bool fields_file_close(FieldsFile *fields, Error *error);
 

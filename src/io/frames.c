@@ -20,7 +20,7 @@ void frames_init(Frames *frames) {
         (Series){.name = "/time", .unit = frames->time_unit, .type = H5T_NATIVE_DOUBLE, .rank = 1};
     frames->series[SERIES_CHECKSUM] =
         (Series){.name = "/checksum", .type = H5T_NATIVE_UINT64, .rank = 1, .supply = unknown_checksum};
-    frames->run = lineage_run(frames->start);
+    frames->run = frames->start->run;
     frames->last.step = -1;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     const Model *model;
     Fingerprints fingerprints;
     uint64_t checksum; /* of the first state */
+    uint64_t run;      /* run_begun_at() that state, which a new file stores */
 } RunStart;
 
 typedef struct {

@@ -19,26 +19,6 @@ uint64_t lineage_mark(uint64_t run, FrameStamp last) {
     return hash_word(hash_word(run, last.step), last.checksum);
 }
 
-uint64_t lineage_run(const RunStart *start) {
-    const Model *model = start->model;
-    const Settings *settings = &model->settings;
-    uint64_t hash = hash_word(hash_word(start->checksum, settings->seed), model->step);
-    for (int type = 0; type < model->type_count; type++)
-        hash = HASH_NUMBERS(hash, model->types[type].friction);
-    if (model->restraints.count)
-        hash = HASH_NUMBERS(hash, settings->restraint_scale);
-    const BarostatSettings *barostat = &settings->barostat;
-    if (barostat->kind != BAROSTAT_NONE)
-        hash = hash_numbers(
-            hash_numbers(HASH_NUMBERS(hash, barostat->kind, barostat->time), barostat->pressure, 3),
-            barostat->compressibility, 3);
-    if (settings->final_temperature >= 0)
-        hash = HASH_NUMBERS(hash, settings->final_temperature, (double)settings->ramp_first_step,
-                            (double)settings->ramp_steps);
-    return HASH_NUMBERS(hash, settings->dt, settings->thermostat, settings->temperature,
-                        settings->coupling_time, settings->remove_drift);
-}
-
 /* Reads three numbers for each of `count` atoms, from the atom `first` on. */
 typedef void (*ReadAtoms)(H5File *old, hsize_t frame, hsize_t first, hsize_t count, double (*values)[3]);
 
@@ -133,7 +113,7 @@ void lineage_check_run(H5File *old, const OldFrames *found, const Frames *frames
 
     /* Three signs that the run continues the file. The last is all that old files can give. */
     bool linked = link.mark == lineage_mark(found->run, found->last);
-    bool passed_here = state == STATE_SAME || (found->reached == 0 && found->run == lineage_run(start));
+    bool passed_here = state == STATE_SAME || (found->reached == 0 && found->run == start->run);
     bool both_old = link.mark == MARK_UNKNOWN && state == STATE_UNKNOWN &&
                     (found->reached > 0 ? found->last.checksum == 0 : found->run == 0);
 

@@ -68,7 +68,6 @@ bool frames_close(Frames *frames, Error *error); /* also if it was never started
 
 /* What a link to a file has as its mark while this is the file's last frame. */
 uint64_t lineage_mark(uint64_t run, FrameStamp last);
-uint64_t lineage_run(const RunStart *start);
 
 typedef struct {
     uint64_t run;    /* 0 in a file that stores none */

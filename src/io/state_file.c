@@ -42,14 +42,27 @@ static void write_link(H5File *file, const char *mark, const char *step, FileLin
 
 #define LINK_ITEMS(name) "/state@" #name "_mark", "/state@" #name "_step"
 
+static uint64_t read_hash(H5File *file, const char *name) {
+    return h5_has(file, name) ? h5_unsigned(file, name) : 0;
+}
+
 static void read_lineage(H5File *file, int64_t step, Lineage *lineage) {
     lineage->trajectory = read_link(file, LINK_ITEMS(trajectory), step);
     lineage->fields = read_link(file, LINK_ITEMS(fields), step);
+    lineage->log = read_link(file, LINK_ITEMS(log), step);
+    lineage->log_inode = read_hash(file, "/state@log_inode");
+    lineage->run = read_hash(file, "/state@run");
+    lineage->seal = read_hash(file, "/state@seal");
 }
 
 static void write_lineage(H5File *file, const Lineage *lineage) {
     write_link(file, LINK_ITEMS(trajectory), lineage->trajectory);
     write_link(file, LINK_ITEMS(fields), lineage->fields);
+    write_link(file, LINK_ITEMS(log), lineage->log);
+    if (lineage->log_inode)
+        h5_set(file, "/state@log_inode", H5T_NATIVE_UINT64, 0, &lineage->log_inode);
+    h5_set(file, "/state@run", H5T_NATIVE_UINT64, 0, &lineage->run);
+    h5_set(file, "/state@seal", H5T_NATIVE_UINT64, 0, &lineage->seal);
 }
 
 void state_read(H5File *file, Model *model) {

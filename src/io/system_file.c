@@ -141,6 +141,10 @@ SystemWriter *system_writer_begin(const char *path, const Model *model) {
     return writer;
 }
 
+void system_writer_add_sums(SystemWriter *writer, const FieldSums *sums) {
+    field_sums_write(&writer->file, sums);
+}
+
 static void put_term(void *context, const Term *term) {
     SystemWriter *writer = context;
     h5_stream_put(&writer->term_atoms[term->style], term->ids);

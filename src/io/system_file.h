@@ -3,6 +3,7 @@
 #define SLABMD_IO_SYSTEM_FILE_H
 
 #include "base/error.h"
+#include "io/field_sums.h"
 #include "model/model.h"
 
 typedef struct SystemWriter SystemWriter;
@@ -11,6 +12,8 @@ typedef struct SystemWriter SystemWriter;
  * only if the model has. Never null: failures wait for the commit, so that the other ranks are not left
  * sending. Lock the path first (base/file_lock.h). The model must outlive the writer. */
 SystemWriter *system_writer_begin(const char *path, const Model *model);
+
+void system_writer_add_sums(SystemWriter *writer, const FieldSums *sums); /* to a checkpoint */
 
 /* An AtomSink: takes all atoms in order of id, in blocks of any size. `forces` is not read. */
 void system_writer_add(void *writer, const Atom *atoms, const double (*forces)[3], int count);

@@ -90,3 +90,28 @@ Fingerprints fingerprints_of_share(const Model *model, const Share *share) {
     free(kinds);
     return sums;
 }
+
+uint64_t fingerprint_of_state(const Model *model, uint64_t system, uint64_t checksum) {
+    const Box *box = &model->box;
+    const Coulomb *coulomb = &model->coulomb;
+    uint64_t hash = hash_numbers(hash_word(system, checksum), box->origin, 3);
+    hash = hash_numbers(hash_numbers(hash, box->edges, 3), box->tilt, 3);
+    if (coulomb->method == COULOMB_PME)
+        hash = HASH_NUMBERS(hash, coulomb->tolerance, coulomb->grid[0], coulomb->grid[1], coulomb->grid[2]);
+    for (int type = 0; type < model->type_count; type++)
+        hash = HASH_NUMBERS(hash, model->types[type].friction);
+    return settings_hash(hash, &model->settings);
+}
+
+uint64_t run_begun_at(uint64_t state, int64_t step) {
+    return hash_word(state, step);
+}
+
+uint64_t run_seal(uint64_t run, uint64_t state) {
+    return hash_word(run, state);
+}
+
+uint64_t run_from_state(const Model *model, uint64_t state) {
+    const Lineage *lineage = &model->lineage;
+    return lineage->seal == run_seal(lineage->run, state) ? lineage->run : run_begun_at(state, model->step);
+}

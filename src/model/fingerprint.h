@@ -17,7 +17,17 @@ typedef struct {
 /* Local: this share's part of each sum. */
 Fingerprints fingerprints_of_share(const Model *model, const Share *share);
 
-/* The box is no part of a fingerprint, as it is a part of the state. */
+/* Of all that decides where a run goes from a state: the system's fingerprint, the atoms' checksum, the box,
+ * PME's mesh, the frictions and the settings. */
+uint64_t fingerprint_of_state(const Model *model, uint64_t system, uint64_t checksum);
+
+/* The run that goes on from the model, whose state has this fingerprint. It is the checkpoint's own run if
+ * nothing has been changed since that was written, and otherwise a new one. */
+uint64_t run_from_state(const Model *model, uint64_t state);
+uint64_t run_begun_at(uint64_t state, int64_t step);
+uint64_t run_seal(uint64_t run, uint64_t state);
+
+/* The box is no part of a system's fingerprint, as it is a part of the state. */
 bool box_is_same(const Box *a, const Box *b);
 
 /* One atom's part. `values` are its type, mass and charge, or its coordinates inside the box. */

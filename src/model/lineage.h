@@ -1,5 +1,6 @@
-/* What a checkpoint remembers of the run that made it, and of the files that were written with it. By this
- * --append tells a file's own checkpoint from any other. */
+/* What a checkpoint remembers of the run that made it, and of the files that were written with it. By this a
+ * run tells its own checkpoint from a replica's, and --append tells a file's own checkpoint from any other.
+ * None of the hashes depends on the clock, or on where a run was cut into jobs. */
 #ifndef SLABMD_MODEL_LINEAGE_H
 #define SLABMD_MODEL_LINEAGE_H
 
@@ -18,7 +19,10 @@ typedef struct {
 
 /* All zero for a system file. */
 typedef struct {
-    FileLink trajectory, fields;
+    uint64_t run;  /* a hash of how the run began */
+    uint64_t seal; /* a hash of that and of the checkpoint; once the checkpoint is edited, a new run begins */
+    FileLink trajectory, fields, log;
+    uint64_t log_inode; /* of a log that has no row yet by which to tell it from a replica's; else 0 */
 } Lineage;
 
 #endif

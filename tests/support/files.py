@@ -28,6 +28,14 @@ def assert_same_items(first, second, apart_from=()):
     assert not different, different
 
 
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def log_steps(path):
+    return [int(row.split(",")[0]) for row in path.read_text().splitlines()[1:]]
+
+
 def put(path, changes):
     """Sets items by name. None removes one, and a function is given its old value."""
     with h5py.File(path, "a") as file:

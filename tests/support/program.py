@@ -14,6 +14,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from support.files import contents
 from support.system import System
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -133,6 +134,13 @@ class Program:
         if options.get("trajectory"):
             result.trajectory = self.folder / options["trajectory"]
         return result
+
+    def refusal(self, *arguments):
+        """The message of a command that must end with status 2 and change nothing."""
+        before = contents(self.folder)
+        stderr = self(*arguments, status=2).stderr
+        assert contents(self.folder) == before
+        return stderr
 
     def generate(self, kind, atoms, *arguments):
         path = self.folder / f"{kind}{next(self._numbers)}.h5"

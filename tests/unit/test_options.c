@@ -22,8 +22,8 @@ static const char full_line[] =
 
 static RunRequest request;
 static Error error;
-static const Overrides *const overrides = &request.overrides;
-static const Settings *const asked = &request.overrides.changes.values;
+static const Overrides *const overrides = &request.options.overrides;
+static const Settings *const asked = &request.options.overrides.changes.values;
 
 /* Splits the line at spaces. Each word gets an allocation of its own, so that a sanitizer sees a read past
  * its end. */
@@ -49,26 +49,26 @@ static void assert_refused(const char *line, const char *words) {
 static void every_type_of_value_is_read(void **state) {
     (void)state;
     assert_true(parse(full_line));
-    assert_string_equal(request.input, "in.h5");
+    assert_string_equal(request.job.outputs.input, "in.h5");
     assert_int_equal(asked->steps, 1000);
-    assert_true(asked->dt == 0.002 && asked->temperature == 0 && request.engine.simulation.skin == 0);
+    assert_true(asked->dt == 0.002 && asked->temperature == 0 && request.job.engine.simulation.skin == 0);
     assert_int_equal(asked->thermostat, THERMOSTAT_BUSSI);
     assert_true(IS_CHANGED(&overrides->changes, seed) && asked->seed == UINT64_MAX);
     assert_memory_equal(overrides->copies, ((int[]){2, 3, 4}), sizeof overrides->copies);
-    assert_string_equal(request.paths[FOR_TRAJECTORY], "t.h5md");
+    assert_string_equal(request.job.outputs.paths[OUTPUT_TRAJECTORY], "t.h5md");
     assert_int_equal(asked->outputs.write, WRITE_FORCE | WRITE_POSITION);
-    assert_true(request.append && request.engine.explain && request.engine.simulation.trace &&
-                !request.engine.simulation.balance);
-    assert_int_equal(request.engine.machine.isa, ISA_AVX2);
-    assert_int_equal(request.warmup, 20);
+    assert_true(request.job.outputs.append && request.job.engine.explain &&
+                request.job.engine.simulation.trace && !request.job.engine.simulation.balance);
+    assert_int_equal(request.job.engine.machine.isa, ISA_AVX2);
+    assert_int_equal(request.options.warmup, 20);
 }
 
 static void what_is_not_given_is_left_to_the_file(void **state) {
     (void)state;
     assert_true(parse("-- --odd.h5"));
-    assert_string_equal(request.input, "--odd.h5");
+    assert_string_equal(request.job.outputs.input, "--odd.h5");
     assert_true(overrides->changes.rows == 0 && overrides->friction < 0);
-    assert_true(request.engine.simulation.balance && request.engine.simulation.skin < 0);
+    assert_true(request.job.engine.simulation.balance && request.job.engine.simulation.skin < 0);
 }
 
 static void bad_values_are_refused_by_name(void **state) {
@@ -112,7 +112,7 @@ static void missing_and_surplus_words_are_refused(void **state) {
     assert_refused("a.h5 b.h5", "'b.h5' is one argument too many");
     assert_refused("in.h5 --steps", "--steps needs a value");
     assert_refused("in.h5 --report --append", "--report needs a value");
-    assert_refused("in.h5 --checkpoint-every 5", "needs --checkpoint FILE");
+    assert_refused("in.h5 --fields-every 5", "needs --fields FILE");
     assert_refused("in.h5 --append --overwrite", "contradict");
 }
 
@@ -156,7 +156,7 @@ static void mutated_arguments_are_refused_or_valid(void **state) {
             continue;
         }
         accepted++;
-        assert_true(request.input && asked->steps >= 0 && request.warmup >= 0);
+        assert_true(request.job.outputs.input && asked->steps >= 0 && request.options.warmup >= 0);
         assert_true(isfinite(asked->dt) && (asked->dt > 0) == IS_CHANGED(&overrides->changes, dt));
         assert_true(overrides->copies[0] > 0 && overrides->copies[1] > 0 && overrides->copies[2] > 0);
         assert_in_range(asked->thermostat, 0, THERMOSTAT_BUSSI);
