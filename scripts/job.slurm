@@ -58,7 +58,7 @@ facts() {
 
 # A frame every 10,000 steps, unless the system asks for frames itself. slabmd renews the checkpoint every 15 minutes.
 outputs=(--checkpoint "$checkpoint" --trajectory "$trajectory" --log "$log")
-asked=$(facts "$system" "Steps|Frames")
+asked=$(facts "$system" "Steps|Frames") || refuse "slabmd cannot read $system"
 [[ $asked == *Frames* ]] || outputs+=(--trajectory-every 10000)
 
 # Inputs that differ only in their positions or settings have one fingerprint, and $origin tells them apart.

@@ -111,6 +111,15 @@ def test_a_stopped_run_keeps_its_state_and_is_finished_from_it(slabmd, asking, a
     assert finished.checksum == slabmd.run(asking).checksum
 
 
+def test_a_run_is_finished_with_the_outputs_that_its_options_asked_for(slabmd, lj):
+    options = {"trajectory": "a.h5md", "trajectory_every": 6, "trajectory_atoms": "3-9", "write": "force"}
+    slabmd.run(lj, steps=20, log="a.csv", log_every=8, **options, **STOP)
+    slabmd.run("lj.checkpoint.h5")
+    assert steps_of(slabmd, "lj.run2.csv")[1:] == [8, 16, 20]
+    assert items(slabmd.folder / "lj.run2.h5md")["/particles/trajectory/force/value"].shape == (4, 7, 3)
+    assert set(slabmd.run("lj.run2.checkpoint.h5").report["files"].values()) == {None}
+
+
 # Each row of the log moves the program's clock on by SECONDS_A_ROW. Each checkpoint is announced.
 ROW_CLOCK = """#define _GNU_SOURCE
 #include <fcntl.h>

@@ -32,7 +32,8 @@ static Model snapshot(const Checkpoints *checkpoints) {
     now.step = simulation_step(simulation);
     now.time = simulation_time(simulation);
     now.origin = model_time_origin(model);
-    now.steps_done = now.step < model_last_step(model) ? model->steps_done + now.step - model->step : 0;
+    now.unfinished.steps_done =
+        now.step < model_last_step(model) ? model->unfinished.steps_done + now.step - model->step : 0;
     now.history = simulation_history(simulation);
     now.lineage = checkpoints->lineage;
     now.lineage.seal =
@@ -97,8 +98,8 @@ bool checkpoints_open(Checkpoints *checkpoints, const RunOptions *options, Error
     checkpoints->are_kept = rank_0_says(checkpoints, path != NULL);
     checkpoints->is_asked_for =
         rank_0_says(checkpoints, is_named || is_input || model->settings.outputs.checkpoint_every > 0);
-    checkpoints->is_promised =
-        checkpoints->is_asked_for || model->steps_done > 0; /* a long run's last job may be short */
+    checkpoints->is_promised = checkpoints->is_asked_for ||
+                               model->unfinished.steps_done > 0; /* a long run's last job may be short */
     checkpoints->interval = options->checkpoint_time > 0 ? options->checkpoint_time : USUAL_INTERVAL;
     checkpoints->due_time = fmin(FIRST_SECONDS, checkpoints->interval);
     bool would_replace =

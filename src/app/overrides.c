@@ -168,7 +168,7 @@ bool overrides_apply(const Overrides *overrides, const char *input, Model *model
         stored.restraint_scale; /* until scale_restraints() has compared the two */
     model->is_replicated = !tiling_is_trivial(overrides->copies);
     if (IS_CHANGED(changes, steps))
-        model->steps_done = 0;
+        model->unfinished.steps_done = 0;
     if ((double)model_last_step(model) > MOST_STEPS)
         return error_set(error, STATUS_INPUT, "%" PRId64 " steps from step %" PRId64 " pass the limit of %g",
                          model->settings.steps, model->step, MOST_STEPS);

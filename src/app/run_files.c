@@ -59,7 +59,7 @@ static bool name_the_rest(RunFiles *files, Error *error) {
                        if_unnamed(files, OUTPUT_LOG, files->asked->log_every > 0);
     unsigned kinds =
         growing | if_unnamed(files, OUTPUT_CHECKPOINT, !is_declined(files->options, OUTPUT_CHECKPOINT));
-    bool renews_input = model->is_checkpoint && (growing || model->steps_done > 0);
+    bool renews_input = model->is_checkpoint && (growing || model->unfinished.steps_done > 0);
     Error cause = {0};
     if (!kinds ||
         (files->outputs->append ? outputs_name_as_before(files->outputs, kinds, renews_input, &cause)
@@ -108,7 +108,8 @@ static bool lay_out_fields(RunFiles *files, Error *error) {
     const Model *model = files->stage->model;
     const Outputs *outputs = files->outputs;
     const bool is_averaged = files->options->fields_average > 0;
-    const bool finishes_run = model->steps_done > 0 && files->checkpoints.lineage.run == model->lineage.run;
+    const bool finishes_run =
+        model->unfinished.steps_done > 0 && files->checkpoints.lineage.run == model->lineage.run;
     int *points = files->progress.field_points;
     simulation_field_grid(files->stage->simulation, points);
     if (outputs->append && model->box_has_moved)

@@ -1,5 +1,7 @@
 #include "app/run_options.h"
 
+#include <string.h>
+
 #include "base/hash.h"
 #include "model/fingerprint.h"
 
@@ -43,7 +45,30 @@ static void settle_energies(RunOptions *options, const Outputs *outputs, Setting
     *log_every = !has_log ? 0 : has_own_interval ? *log_every : options->energy_every;
 }
 
+/* A run that is being finished goes on with the outputs that it had, even if it is not told of them again.
+ * Only a new trajectory that the command line names is of all atoms. */
+static void take_up_outputs(RunOptions *options, const Outputs *outputs, Model *model) {
+    const UnfinishedRun *run = &model->unfinished;
+    if (run->steps_done == 0 || IS_CHANGED(&options->overrides.changes, steps))
+        return;
+    model->settings.outputs = run->outputs;
+    if (!options->trajectory_atoms && run->trajectory_atoms[0] &&
+        (outputs->append || !outputs->paths[OUTPUT_TRAJECTORY]))
+        options->trajectory_atoms = run->trajectory_atoms;
+}
+
+/* For a list of rows that is too long to keep, the run that finishes this one writes all atoms. */
+static void note_outputs(const RunOptions *options, Model *model) {
+    UnfinishedRun *run = &model->unfinished;
+    const char *rows = options->trajectory_atoms;
+    run->outputs = model->settings.outputs;
+    if (!rows || !run->outputs.trajectory_every || strlen(rows) >= sizeof run->trajectory_atoms)
+        rows = "";
+    memmove(run->trajectory_atoms, rows, strlen(rows) + 1);
+}
+
 static bool settle_all(RunOptions *options, const Outputs *outputs, Model *model, Error *error) {
+    take_up_outputs(options, outputs, model);
     if (!overrides_apply(&options->overrides, outputs->input, model, error) ||
         !check_warmup(options->warmup, model_last_step(model) - model->step, error))
         return false;
@@ -78,6 +103,7 @@ static uint64_t hash_run(const RunOptions *options, const Outputs *outputs, cons
 
 bool run_options_apply(RunOptions *options, const Job *job, Model *model, Error *error) {
     settle_all(options, &job->outputs, model, error);
+    note_outputs(options, model);
     return comm_agree(job->comm, error) &&
            job_check_options_agree(job, hash_run(options, &job->outputs, model), error);
 }

@@ -152,7 +152,7 @@ static void show_settings(const Model *model) {
     const UnitNames *unit = unit_names(model->units);
     say("Steps        %" PRId64 " of %g %s, from step %" PRId64 " at time %g\n",
         model_last_step(model) - model->step, settings->dt, unit->time, model->step, model->time);
-    if (model->steps_done > 0)
+    if (model->unfinished.steps_done > 0)
         say("             these are the rest of a run of %" PRId64 "\n", settings->steps);
     say("Thermostat   %s", thermostat_names[settings->thermostat]);
     if (settings->thermostat != THERMOSTAT_NONE && settings->temperature >= 0)

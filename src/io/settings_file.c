@@ -7,10 +7,10 @@
 
 #define GROUP "/settings"
 
-static void name_item(const Option *setting, char name[H5_NAME_SIZE]) {
+static void name_item(const char *group, const Option *setting, char name[H5_NAME_SIZE]) {
     char key[SETTING_KEY_SIZE];
     setting_key(setting, key);
-    snprintf(name, H5_NAME_SIZE, GROUP "@%s", key);
+    snprintf(name, H5_NAME_SIZE, "%s@%s", group, key);
 }
 
 /* A file may hold the same values as the option takes. It may also say "none" with a 0: no steps between
@@ -39,7 +39,9 @@ static void read_words(H5File *file, const char *name, const Option *setting, vo
     int place = words_find(setting->value, words, strlen(words));
     if (setting->type == OPTION_CHOICE && place >= 0)
         *(int *)field = place;
-    else if (setting->type == OPTION_CHOICE || (words[0] && !words_read_set(setting->value, words, field)))
+    else if (setting->type == OPTION_SET && !words[0])
+        *(unsigned *)field = 0;
+    else if (setting->type == OPTION_CHOICE || !words_read_set(setting->value, words, field))
         h5_refuse(file, "%s: found '%s', expected %s of %s", name, words,
                   setting->type == OPTION_SET ? "some" : "one", setting->value);
 }
@@ -79,7 +81,7 @@ void settings_read(H5File *file, Model *model) {
     char names[MAX_SETTINGS][H5_NAME_SIZE];
     const char *known[MAX_SETTINGS] = {0};
     for (int row = 0; settings_table[row].name; row++) {
-        name_item(&settings_table[row], names[row]);
+        name_item(GROUP, &settings_table[row], names[row]);
         known[row] = names[row] + strlen(GROUP);
     }
     h5_allow_only(file, GROUP, known); /* a misspelt setting would silently change the physics */
@@ -129,8 +131,29 @@ static void write_setting(H5File *file, const char *name, const Option *setting,
 void settings_write(H5File *file, const Settings *settings) {
     for (const Option *setting = settings_table; setting->name; setting++) {
         char name[H5_NAME_SIZE];
-        name_item(setting, name);
+        name_item(GROUP, setting, name);
         if (setting_is_set(setting, settings))
             write_setting(file, name, setting, setting_field(setting, settings));
+    }
+}
+
+void output_settings_read(H5File *file, const char *group, OutputSettings *outputs) {
+    Settings settings = {.outputs = *outputs};
+    for (const Option *setting = settings_table; setting->name; setting++) {
+        char name[H5_NAME_SIZE];
+        name_item(group, setting, name);
+        if (setting->section == SETTINGS_OUTPUT && h5_has(file, name))
+            read_setting(file, name, setting, setting_field(setting, &settings));
+    }
+    *outputs = settings.outputs;
+}
+
+void output_settings_write(H5File *file, const char *group, const OutputSettings *outputs) {
+    const Settings settings = {.outputs = *outputs};
+    for (const Option *setting = settings_table; setting->name; setting++) {
+        char name[H5_NAME_SIZE];
+        name_item(group, setting, name);
+        if (setting->section == SETTINGS_OUTPUT)
+            write_setting(file, name, setting, setting_field(setting, &settings));
     }
 }

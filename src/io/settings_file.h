@@ -11,4 +11,8 @@ void settings_read(H5File *file, Model *model);
 /* Writes every setting that is set, those of an idle thermostat or barostat too. */
 void settings_write(H5File *file, const Settings *settings);
 
+/* The output settings alone, in another group. Reading leaves alone any that the group lacks. */
+void output_settings_read(H5File *file, const char *group, OutputSettings *outputs);
+void output_settings_write(H5File *file, const char *group, const OutputSettings *outputs);
+
 #endif

@@ -1,5 +1,8 @@
 #include "io/state_file.h"
 
+#include "io/settings_file.h"
+
+#define UNFINISHED "/state/unfinished"
 #define HISTORY "/state/history"
 #define STEPS WHOLE(0, MOST_STEPS)
 
@@ -27,6 +30,23 @@ static void write_history(H5File *file, const Model *model) {
     h5_set_number(file, HISTORY "@temperature", history->temperature);
     if (model->settings.remove_drift)
         h5_set(file, HISTORY "@centre", H5T_NATIVE_DOUBLE, 3, history->centre);
+}
+
+static void read_unfinished(H5File *file, const Settings *settings, UnfinishedRun *run) {
+    run->steps_done = (int64_t)h5_number(file, UNFINISHED "@steps_done", STEPS, 0);
+    if (run->steps_done >= settings->steps) /* the user has shortened the run, which is now finished */
+        run->steps_done = 0;
+    run->outputs = settings->outputs;
+    output_settings_read(file, UNFINISHED, &run->outputs);
+    if (h5_has(file, UNFINISHED "@trajectory_atoms"))
+        h5_texts(file, UNFINISHED "@trajectory_atoms", 1, run->trajectory_atoms, sizeof run->trajectory_atoms,
+                 0);
+}
+
+static void write_unfinished(H5File *file, const UnfinishedRun *run) {
+    h5_set_integer(file, UNFINISHED "@steps_done", run->steps_done);
+    output_settings_write(file, UNFINISHED, &run->outputs);
+    h5_set_text(file, UNFINISHED "@trajectory_atoms", run->trajectory_atoms);
 }
 
 static FileLink read_link(H5File *file, const char *mark, const char *step, int64_t own_step) {
@@ -70,10 +90,7 @@ void state_read(H5File *file, Model *model) {
     model->time = h5_number(file, "/state@time", ANY_NUMBER, 0);
     model->origin.step = (int64_t)h5_number(file, "/state@origin_step", STEPS, 0);
     model->origin.time = h5_number(file, "/state@origin_time", ANY_NUMBER, 0);
-    model->steps_done = (int64_t)h5_number(file, "/state@steps_done", STEPS, 0);
-    if (model->steps_done >=
-        model->settings.steps) /* the user has shortened the run, which is now finished */
-        model->steps_done = 0;
+    read_unfinished(file, &model->settings, &model->unfinished);
     model->box_has_moved = h5_number(file, "/state@box_has_moved", WHOLE(0, 1), 0) != 0;
     model->coulomb.spacing = h5_number(file, "/state@pme_spacing", POSITIVE, 0);
     model->after_langevin = model->step > 0 && model->settings.thermostat == THERMOSTAT_LANGEVIN;
@@ -88,8 +105,8 @@ void state_write(H5File *file, const Model *model) {
     h5_set_number(file, "/state@time", model->time);
     h5_set_integer(file, "/state@origin_step", model->origin.step);
     h5_set_number(file, "/state@origin_time", model->origin.time);
-    if (model->steps_done > 0)
-        h5_set_integer(file, "/state@steps_done", model->steps_done);
+    if (model->unfinished.steps_done > 0)
+        write_unfinished(file, &model->unfinished);
     if (model->box_has_moved)
         h5_set_integer(file, "/state@box_has_moved", 1);
     if (model->coulomb.spacing > 0)

@@ -75,6 +75,13 @@ typedef struct {
     double centre[3];   /* where remove_drift holds the centre of mass, in box edges */
 } History;
 
+/* What the checkpoint of a run that was broken off holds, so that the run can be finished as it was begun. */
+typedef struct {
+    int64_t steps_done;         /* of Settings.steps; 0 if there is no such run */
+    OutputSettings outputs;     /* those in force, options included */
+    char trajectory_atoms[256]; /* as the option spells them; empty for all */
+} UnfinishedRun;
+
 typedef struct {
     char title[256];
     Units units;
@@ -84,8 +91,8 @@ typedef struct {
     bool has_velocities; /* if not, a run draws them */
     bool is_replicated;  /* its atoms are exact copies of a cell's */
     bool is_checkpoint;
-    int64_t steps_done; /* of settings.steps, in a checkpoint of a run that is not finished; else 0 */
-    int64_t step;       /* at which the atoms were stored */
+    UnfinishedRun unfinished;
+    int64_t step; /* at which the atoms were stored */
     double time;
     TimeOrigin origin; /* read it through model_time_origin() */
     bool has_history, after_langevin;
@@ -156,7 +163,7 @@ unsigned model_restrained_axes(const Model *model);
 
 /* Where a run of the model ends. One that was broken off takes only the steps that it has left. */
 static inline int64_t model_last_step(const Model *model) {
-    return model->step + model->settings.steps - model->steps_done;
+    return model->step + model->settings.steps - model->unfinished.steps_done;
 }
 
 /* Times count from the step at which the time step was last changed, so they round alike wherever a run is
