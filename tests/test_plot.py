@@ -12,7 +12,8 @@ pytest.importorskip("scipy")
 import matplotlib
 from PIL import Image
 
-from slabmd_tools import plot, plot_reports, plot_slabs, plot_structure
+from slabmd_tools import plot, plot_reports, plot_structure
+from slabmd_tools.blocks import Blocks, View
 from slabmd_tools.common import Output
 from slabmd_tools.frames import Frames
 from slabmd_tools.launch import UserError
@@ -36,12 +37,12 @@ def test_colours_and_rings_match_the_counts_of_the_run(slabmd, grid, ranks):
     """The last two grids have blocks thinner than the halo."""
     system = samples.fluid(origin=[-3.0, 2.0, -20.0])
     run = Frames(slabmd.run(system, steps=0, frames=1, ranks=ranks, grid=grid).trajectory)
-    blocks = plot_slabs.Blocks(run, 0)
+    blocks = Blocks(run, 0)
     points = blocks.fractions(run.read("position", 0))
     for rank in range(ranks):
         assert (blocks.owners(points) == rank).sum() == run.domains("atoms", 0)[rank]
         assert blocks.imports(rank, points).sum() == run.domains("halo_atoms", 0)[rank]
-    assert plot_slabs.View(blocks, points).axes == ([0, 1] if ranks == 6 else [2, 0])
+    assert View(blocks).axes == ([0, 1] if ranks == 6 else [2, 0])
 
 
 def test_a_trajectory_with_faces_along_z_alone_is_drawn(tmp_path):

@@ -31,7 +31,8 @@ BEGINNINGS = {
     "DCD file": rb"(?s).{4}CORD",
     "PSF file": rb"PSF",
     "XYZ file": rb"\s*\d+\s*\n.*Properties=",
-    "table": rb"time,(msd|kinetic),|r,\"?g\(|[xyz],\"?density\(|rank,integrate,",
+    "table": rb"time,(msd|kinetic),|r,\"?g\(|[xyz],\"?density\(|rank,integrate,"
+    rb"|column,mean,error|speed,measured,maxwell|time,temperature,volume_per_atom,order",
     "log": MARK.encode(),
 }
 

@@ -6,21 +6,37 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from slabmd_tools import plot_diffusion, plot_reports, plot_slabs, plot_structure
+from slabmd_tools import (
+    plot_atoms,
+    plot_diffusion,
+    plot_log,
+    plot_order,
+    plot_reports,
+    plot_slabs,
+    plot_speeds,
+    plot_structure,
+)
 from slabmd_tools.common import PICTURES, Output, Parser, add_overwrite_option, check_ending, positive
 from slabmd_tools.frames import add_frames_option
+from slabmd_tools.scene import add_scene_options
 
 # name: (what draws it, its input, how many of them, what it shows)
 KINDS: dict[str, tuple[Callable[[argparse.Namespace], None], str, int | str, str]] = {
+    "atoms": (plot_atoms.atoms, "TRAJECTORY", 1, "the atoms at their true size, as slabmd-watch shows them"),
     "slabs": (plot_slabs.slabs, "TRAJECTORY", "+", "the box from the side: owners, faces and one halo"),
     "animation": (plot_slabs.animation, "TRAJECTORY", "+", "the same, frame by frame, as a GIF"),
     "energy": (plot_reports.energy, "FILE", "+", "energy against time, from reports or trajectories"),
+    "log": (plot_log.log, "LOG", "+", "columns of a run's --log, with their means and the errors of those"),
     "phases": (plot_reports.phases, "REPORT", "+", "time per phase and rank"),
     "rdf": (plot_structure.rdf, "TRAJECTORY", 1, "radial distribution functions"),
+    "order": (plot_order.order, "TRAJECTORY", "+", "volume and local order against temperature"),
+    "speeds": (plot_speeds.speeds, "TRAJECTORY", 1, "the distribution of speeds, beside Maxwell's"),
     "msd": (plot_diffusion.msd, "TRAJECTORY", 1, "mean squared displacement, with the diffusion coefficient"),
     "fields": (plot_structure.fields, "FIELDS", 1, "profiles of density, charge, potential and field"),
 }
 EXAMPLES = """examples:
+  slabmd-plot atoms run.h5md --colour order
+  slabmd-plot log run.csv --columns temperature,volume
   slabmd-plot slabs run.h5md --rank 2
   slabmd-plot animation fixed.h5md balanced.h5md -o droplet.gif
   slabmd-plot energy short-step.json long-step.json -o energy.pdf
@@ -35,7 +51,7 @@ def default_output(kind: str) -> Path:
 
 
 def endings(kind: str) -> tuple[str, ...]:
-    return {"animation": (".gif",), "slabs": PICTURES}.get(kind, (*PICTURES, ".csv"))
+    return {"animation": (".gif",), "slabs": PICTURES, "atoms": PICTURES}.get(kind, (*PICTURES, ".csv"))
 
 
 def main() -> None:
@@ -49,11 +65,25 @@ def main() -> None:
             "-o", "--output", type=Path, help=f"{', '.join(endings(name))} (default: {default_output(name)})"
         )
         add_overwrite_option(kinds[name])
-    add_frames_option(kinds["slabs"], "-1", "the last")
-    for name in ("animation", "rdf", "msd", "fields"):
+    for name in ("atoms", "slabs"):
+        add_frames_option(kinds[name], "-1", "the last")
+    for name in ("animation", "rdf", "order", "speeds", "msd", "fields"):
         add_frames_option(kinds[name], ":", "all")
-    for name in ("slabs", "animation"):
+    for name in ("atoms", "slabs", "animation"):
         kinds[name].add_argument("--rank", type=int, help="whose halo is marked (default: the middle one)")
+    add_scene_options(kinds["atoms"])
+    kinds["log"].add_argument(
+        "--columns",
+        metavar="A,B",
+        help="default: temperature, pressure, potential, and volume if it changes",
+    )
+    kinds["log"].add_argument(
+        "--from-step",
+        type=int,
+        metavar="STEP",
+        help="average from this step on (default: from where each column has settled)",
+    )
+    kinds["speeds"].add_argument("--type", help="the atoms' type (default: the commonest)")
     kinds["rdf"].add_argument(
         "--pair",
         nargs=2,

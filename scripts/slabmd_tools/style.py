@@ -6,15 +6,21 @@ import contextlib
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
 from slabmd_tools.common import MARK, Output, harmless
 
+if TYPE_CHECKING:
+    from slabmd_tools.frames import Frames
+
 # Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999")
+RANK_COLOURS = np.array(COLOURS[:7])  # the eighth is a grey, like the halo
+HALO_COLOUR = "#d1d1d1"
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^v"
 # A phase looks the same in every picture. Related ones share a colour, and differ in hatching.
@@ -35,13 +41,33 @@ PHASE_LOOKS: dict[str, dict[str, Any]] = {
 DOTS_PER_INCH = 110
 
 UNITS = {
-    "reduced": {"length": "σ", "time": "τ", "energy": "ε", "charge": "q"},
-    "molecular": {"length": "nm", "time": "ps", "energy": "kJ/mol", "charge": "e"},
+    "reduced": {"length": "σ", "time": "τ", "energy": "ε", "charge": "q", "temperature": "ε/k"},
+    "molecular": {"length": "nm", "time": "ps", "energy": "kJ/mol", "charge": "e", "temperature": "K"},
 }
 
 
 def colour(number: int) -> str:
     return COLOURS[number % len(COLOURS)]
+
+
+def rank_colour(rank: Any) -> Any:
+    return RANK_COLOURS[np.asarray(rank) % len(RANK_COLOURS)]
+
+
+def moment(run: Frames, frame: int) -> str:
+    return f"step {run.steps[frame]}, {run.times[frame]:.10g} {UNITS[run.units]['time']}"
+
+
+def unit_of(quantity: str, run: Frames) -> str:
+    """The unit of a speed, a volume, a pressure, or anything that UNITS names."""
+    units = UNITS[run.units]
+    volume = units["length"] + ("²" if run.dimensions == 2 else "³")
+    derived = {
+        "speed": f"{units['length']}/{units['time']}",
+        "volume": volume,
+        "pressure": "bar" if run.units == "molecular" else f"{units['energy']}/{volume}",
+    }
+    return (units | derived)[quantity]
 
 
 def line(number: int) -> dict[str, Any]:
