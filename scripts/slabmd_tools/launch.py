@@ -92,3 +92,7 @@ def plot() -> NoReturn:
 
 def scale() -> NoReturn:
     launch("scale")
+
+
+def watch() -> NoReturn:
+    launch("watch.cli")

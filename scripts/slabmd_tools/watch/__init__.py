@@ -1,0 +1,1 @@
+"""slabmd-watch: a live page that shows a simulation."""
