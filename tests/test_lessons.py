@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 
 import numpy as np
@@ -12,7 +13,7 @@ pytest.importorskip("matplotlib")
 from PIL import Image
 
 from slabmd_tools import plot
-from support import ROOT
+from support import ROOT, SLABMD
 from support.scripts import call, code_blocks, shell
 
 pytestmark = pytest.mark.slow
@@ -40,7 +41,16 @@ def test_every_lesson_is_complete_and_has_a_test():
     assert all("**Observe.**" in text and "**Question.**" in text for text in LESSONS)
     answers = (ROOT / "docs" / "lesson-answers.md").read_text().split("\n## ")[1:]
     assert [text.split("\n")[0] for text in answers] == [text.split("\n")[0] for text in LESSONS]
-    assert "return 0.5 * skin->length" in (ROOT / "src" / "md" / "skin.h").read_text()  # which the last edits
+
+
+def test_the_last_lesson_names_files_that_exist_and_its_edit_takes_effect(tmp_path):
+    """The whole lesson builds the program again, so only `make stress` runs it."""
+    named = re.findall(r"`(src/\S+)`", LESSONS[-1])
+    assert named and all((ROOT / name).is_file() for name in named)
+    before_building = code_blocks(LESSONS[-1]).partition("\nmake ")[0]
+    commands = before_building + '\ndiff -r "$CHECKOUT/src" mine/src'
+    changes = shell(tmp_path, commands, status=1, CHECKOUT=str(ROOT)).stdout
+    assert len(re.findall(r"^> ", changes, re.MULTILINE)) == 1
 
 
 def test_lesson_on_the_time_step(lesson):
@@ -136,16 +146,62 @@ def test_lesson_on_diffusion(lesson):
 def test_lesson_on_melting(lesson, tmp_path):
     lesson(11)
     for frames, least, most in (("1:5", 1, math.inf), ("-5:", 0, 0.5)):
-        call(
-            plot, "rdf", tmp_path / "disks.h5md", f"--frames={frames}", "--range", 8, "-o", tmp_path / "g.csv"
-        )
-        r, g = np.loadtxt(tmp_path / "g.csv", delimiter=",", skiprows=1).T
-        assert least < np.ptp(g[r > 6]) < most
+        rdf = table(tmp_path, "rdf", tmp_path / "disks.h5md", f"--frames={frames}", "--range", 8)
+        assert least < np.ptp(rdf["gAr_Ar"][rdf["r"] > 6]) < most
+
+
+def table(tmp_path, *words):
+    """The numbers behind a picture, by their headings."""
+    call(plot, *words, "-o", tmp_path / "numbers.csv")
+    return np.genfromtxt(tmp_path / "numbers.csv", delimiter=",", names=True, dtype=None, encoding="utf-8")
+
+
+def test_lesson_on_maxwell(lesson, tmp_path):
+    lesson(12)
+    first, early, late = (
+        table(tmp_path, "speeds", tmp_path / "gas.h5md", "--frames", frames) for frames in ("0", "2", "20:")
+    )
+    assert np.count_nonzero(first["measured"]) == 1
+    assert early["measured"].max() > 3 * early["maxwell"].max() and np.count_nonzero(early["measured"]) > 10
+    assert late["measured"] == pytest.approx(late["maxwell"], abs=0.025)
+    assert 4 < np.average(late["speed"] ** 2, weights=late["measured"]) < 5  # a little hotter than at first
+
+
+def test_notebook_on_maxwell(tmp_path):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    pytest.importorskip("ipykernel")
+    notebook = nbformat.read(ROOT / "docs" / "maxwell.ipynb", as_version=4)
+    probe = "print(fast_share, entropy[0] - largest, entropy[late].mean() - largest)"
+    notebook.cells.append(nbformat.v4.new_code_cell(probe))
+    settings = {"PATH": f"{SLABMD.parent}:{os.environ['PATH']}", "IPYTHONDIR": str(tmp_path)}
+    nbclient.NotebookClient(notebook).execute(cwd=tmp_path, env=os.environ | settings)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
+    fast_share, at_first, at_last = map(float, outputs[-1].text.split())
+    assert fast_share == pytest.approx(math.exp(-4), rel=0.2)
+    assert at_first < -2 and at_last == pytest.approx(0, abs=0.03)
+
+
+def test_lesson_on_melting_at_constant_pressure(lesson, tmp_path):
+    lesson(13)
+    heating, cooling = (
+        table(tmp_path, "order", tmp_path / f"{name}.h5md") for name in ("heating", "cooling")
+    )
+    last_solid = np.flatnonzero(heating["order"] > 0.35)[-1]
+    first_liquid = np.flatnonzero(heating["order"] < 0.2)[0]
+    solid, liquid = heating[last_solid - 10 : last_solid], heating[first_liquid : first_liquid + 10]
+    assert solid["temperature"].mean() == pytest.approx(0.9, abs=0.1)
+    assert liquid["volume_per_atom"].mean() > 1.1 * solid["volume_per_atom"].mean()
+    assert cooling["order"].max() < 0.25
+
+    logs = tmp_path / "crystal.csv", tmp_path / "liquid.csv"
+    crystal, melt = table(tmp_path, "log", *logs, "--columns", "volume,total")["mean"].reshape(2, 2) / 500
+    assert melt - crystal == pytest.approx([0.13, 0.93], rel=0.1)
 
 
 @pytest.mark.stress
 def test_lesson_in_the_code(lesson):
-    output, _ = lesson(12)
+    output, _ = lesson(14)
     thin, thick, my_thin, my_thick = checksums(output)
     assert thin == thick and my_thin != my_thick
     assert output.count("pass\n") == 4
@@ -156,6 +212,8 @@ def test_results_of_the_page_on_viewing(tmp_path):
     assert coefficients(shell(tmp_path, code_blocks(page, "bash")).stdout) == pytest.approx(
         [0.029], rel=0.15
     )  # four standard errors
+    volume = float(re.search(r"^volume,(.*),", (tmp_path / "means.csv").read_text(), re.MULTILINE)[1])
+    assert volume == pytest.approx(735, rel=0.015)
     z, density = np.loadtxt(tmp_path / "profile.csv", delimiter=",", skiprows=1).T
     assert density[abs(z - z.mean()) < 2.5].mean() == pytest.approx(0.73, abs=0.04)
     assert density[z < 3].mean() < 0.05
