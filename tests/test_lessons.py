@@ -159,7 +159,7 @@ def table(tmp_path, *words):
 def test_lesson_on_maxwell(lesson, tmp_path):
     lesson(12)
     first, early, late = (
-        table(tmp_path, "speeds", tmp_path / "gas.h5md", "--frames", frames) for frames in ("0", "2", "20:")
+        table(tmp_path, "speeds", tmp_path / "gas.h5md", "--frames", frames) for frames in ("0", "2", "40:")
     )
     assert np.count_nonzero(first["measured"]) == 1
     assert early["measured"].max() > 3 * early["maxwell"].max() and np.count_nonzero(early["measured"]) > 10
