@@ -209,7 +209,7 @@ unit: $(BUILD)/tests/slabmd-queued $(if $(call package,cmocka),$(UNIT_TESTS))
 
 # The sanitizers see only C, so they are spared the tests of the scripts.
 SANITIZED_TESTS = -m 'not stress and not slow' \
-                  $(foreach name,convert* compare export job package plot scale script_outputs unwrapping *_tools,--ignore-glob='*/test_$(name).py')
+                  $(foreach name,convert* compare export job means package plot scale scene script_outputs unwrapping watch* *_tools,--ignore-glob='*/test_$(name).py')
 
 test: all unit
 	$(PYTEST) $(if $(SANITIZERS),$(SANITIZED_TESTS)) $(PYTEST_FLAGS) $(or $(TESTS),tests)
