@@ -39,7 +39,8 @@ def watching(folder, *arguments, **env):
             finally:
                 process.terminate()
                 process.wait(HANG_SECONDS)
-        assert process.returncode in (0, -9) and "Traceback" not in Path(errors.name).read_text()
+        said = Path(errors.name).read_text()
+        assert process.returncode in (0, -9) and "Traceback" not in said, said
 
 
 def jobs_in(folder):

@@ -15,7 +15,7 @@ from slabmd_tools.scene import add_scene_options
 from slabmd_tools.watch.film import Film
 from slabmd_tools.watch.following import Following
 from slabmd_tools.watch.page import Page
-from slabmd_tools.watch.server import ADDRESS, listen, serve
+from slabmd_tools.watch.server import ADDRESS, listen, serve, shut_down
 from slabmd_tools.watch.simulation import Simulation
 
 EXAMPLES = """examples:
@@ -75,7 +75,7 @@ async def watch(options: argparse.Namespace, folder: Path) -> None:
         try:
             await film.play()
         finally:
-            server.unlisten()
+            shut_down(server)
 
 
 def main() -> None:

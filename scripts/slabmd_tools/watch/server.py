@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import socket
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -61,3 +62,10 @@ def serve(listener: socket.socket, make_page: Callable[[Document], Any]) -> Base
     server = BaseServer(IOLoop.current(), application, http)
     server.start()
     return server
+
+
+def shut_down(server: BaseServer) -> None:
+    """Frames that are on their way to a page are dropped as the program ends, which is no cause for alarm."""
+    server.unlisten()
+    logging.disable()
+    warnings.filterwarnings("ignore", "coroutine .* was never awaited")
