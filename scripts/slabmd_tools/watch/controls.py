@@ -56,7 +56,7 @@ class FollowingControls(Controls):
 
     def __init__(self, film: Following) -> None:
         super().__init__(film)
-        self.frame = slider("frame", "Frame", 0, 1, 1)
+        self.frame = slider("frame", "Frame", 0, max(1, len(film.run.steps) - 1), 1)
         self.shown = 0
         when_changed(self.frame, "value", self.choose)
         self.rows = [[self.pause, self.frame]]
@@ -69,7 +69,10 @@ class FollowingControls(Controls):
     def refresh(self) -> None:
         super().refresh()
         self.shown = self.film.frame
-        self.frame.update(end=max(1, len(self.film.run.steps) - 1), value=self.shown)
+        # During a pause the scale is kept, or a growing file would pull the handle from the user's hand.
+        if not self.film.paused or self.shown > self.frame.end:
+            self.frame.end = max(1, len(self.film.run.steps) - 1)
+        self.frame.value = self.shown
 
 
 class SimulationControls(Controls):
