@@ -80,6 +80,14 @@ def test_a_checkpoint_between_frames_goes_on_at_the_end_of_its_ramp_and_is_not_c
     assert film.run.take("checksum", film.frame) == int(plain.checksum, 16)
 
 
+def test_the_outputs_that_a_system_asks_for_are_not_written(tmp_path, here):
+    asked = {f"/settings@{name}_every": 7 for name in ("trajectory", "log", "checkpoint")}
+    put(shutil.copy(DISKS, "system.h5"), asked | {"/slabmd@version": 3})
+    film = drive(tmp_path / "system.h5", tmp_path, {}, 30)
+    assert film.history()["time"] == pytest.approx([0, 0.05, 0.1, 0.15])
+    assert {path.name for path in tmp_path.iterdir()} == {"system.h5", "tmp"}
+
+
 def test_a_trajectory_that_is_replaced_is_read_again_unless_it_is_of_another_system(slabmd, tmp_path):
     slabmd.run(DISKS, steps=30, frames=10, trajectory="run.h5md")
     film = Following(tmp_path / "run.h5md", None)

@@ -84,6 +84,7 @@ async def run_leg(root: Path, start: Path, physics: list[str], steps: int, strid
         "--trajectory": folder / "frames.h5md",
         "--trajectory-every": stride,
         "--write": "position,velocity",
+        "--log": "none",  # whatever the system file asks for
     }
     words = ["run", str(start), "--quiet", *physics, *(f"{name}={value}" for name, value in options.items())]
     began = time.monotonic()
