@@ -8,18 +8,11 @@
 
 enum { SMALLEST_CHUNK = 1 << 17, LARGEST_CHUNK = 1 << 25, MOST_FRAMES_PER_CHUNK = 256 };
 
-/* No state has this checksum, in practice. */
-static double unknown_checksum(const Frames *frames, H5File *old, hsize_t frame) {
-    (void)frames, (void)old, (void)frame;
-    return 0;
-}
-
 void frames_init(Frames *frames) {
     frames->series[SERIES_STEP] = (Series){.name = "/step", .type = H5T_NATIVE_INT64, .rank = 1};
     frames->series[SERIES_TIME] =
         (Series){.name = "/time", .unit = frames->time_unit, .type = H5T_NATIVE_DOUBLE, .rank = 1};
-    frames->series[SERIES_CHECKSUM] =
-        (Series){.name = "/checksum", .type = H5T_NATIVE_UINT64, .rank = 1, .supply = unknown_checksum};
+    frames->series[SERIES_CHECKSUM] = (Series){.name = "/checksum", .type = H5T_NATIVE_UINT64, .rank = 1};
     frames->run = frames->start->run;
     frames->last.step = -1;
 }

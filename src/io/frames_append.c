@@ -20,7 +20,7 @@ static void open_series(OldFile *old, Series *theirs, Series *ours) {
     *theirs = *ours;
     theirs->id = -1;
     theirs->absent = !h5_has(file, ours->name);
-    if (theirs->absent && ours->supply)
+    if (theirs->absent && legacy_can_supply(ours))
         old->tidy = false;
     else if (theirs->absent != ours->absent)
         h5_refuse(file, "cannot append: %s is in %s; ask for the same output as before", ours->name,
@@ -186,28 +186,13 @@ static herr_t copy_if_missing(hid_t old_group, const char *name, const H5L_info_
     return result;
 }
 
-static void supply_series(OldFile *old, Frames *frames, const Series *series) {
-    hsize_t size[MAX_RANK], count = 1;
-    for (int axis = 0; axis < series->rank; axis++)
-        count *= size[axis] = axis ? series->shape[axis] : 1;
-    double *row = allocate(count, sizeof *row);
-    for (hsize_t frame = 0; frame < (hsize_t)frames->count; frame++) {
-        double value = series->supply(frames, &old->file, frame);
-        for (hsize_t n = 0; n < count; n++)
-            row[n] = value;
-        h5_transfer(&frames->file, series->id, series->name, (hsize_t[MAX_RANK]){frame}, size,
-                    H5T_NATIVE_DOUBLE, row);
-    }
-    free(row);
-}
-
 static void copy_series(OldFile *old, const Series *theirs, Frames *frames, Series *ours) {
     H5File *file = &frames->file;
     series_extend(frames, ours, frames->count);
     if (!theirs->absent && h5_ok(file))
         pass_frames(&old->file, theirs, 0, frames->count, file, ours->id);
-    if (theirs->absent && ours->supply)
-        supply_series(old, frames, ours);
+    if (theirs->absent && legacy_can_supply(ours))
+        legacy_supply(&old->file, frames, ours);
 }
 
 static void continue_in_a_copy(Frames *frames) {

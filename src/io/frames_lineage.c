@@ -2,74 +2,21 @@
  *
  * A file stores its system's fingerprint, a hash of how its first run began, and each frame's checksum. A
  * checkpoint stores a mark made from the last two (model/lineage.h). None of them depends on the clock or on
- * where a run was cut into jobs, so a continued file equals that of one long run. A file from slabmd 0.1.0
- * has none of them, and is judged by what it does hold. */
+ * where a run was cut into jobs, so a continued file equals that of one long run. frames_legacy.c judges
+ * the oldest files, which have none of them. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/hash.h"
-#include "base/memory.h"
 #include "io/series.h"
-
-#define POSITIONS "/particles/trajectory/position/value"
-
-enum { BLOCK_ATOMS = 1 << 14 };
 
 uint64_t lineage_mark(uint64_t run, FrameStamp last) {
     return hash_word(hash_word(run, last.step), last.checksum);
 }
 
-/* Reads three numbers for each of `count` atoms, from the atom `first` on. */
-typedef void (*ReadAtoms)(H5File *old, hsize_t frame, hsize_t first, hsize_t count, double (*values)[3]);
-
-static void read_block(H5File *old, const char *name, const hsize_t *start, const hsize_t *count,
-                       double *values) {
-    hid_t dataset = H5Dopen2(old->id, name, H5P_DEFAULT);
-    h5_check(old, dataset, name);
-    h5_transfer(old, dataset, name, start, count, H5T_NATIVE_DOUBLE, values);
-    h5_release(dataset);
-}
-
-static void read_positions(H5File *old, hsize_t frame, hsize_t first, hsize_t count, double (*values)[3]) {
-    read_block(old, POSITIONS, (hsize_t[]){frame, first, 0}, (hsize_t[]){1, count, 3}, *values);
-}
-
-static void read_properties(H5File *old, hsize_t frame, hsize_t first, hsize_t count, double (*values)[3]) {
-    (void)frame;
-    static const char *const names[] = {"/system/species", "/system/mass", "/system/charge"};
-    double *column = allocate(count, sizeof *column);
-    for (int n = 0; n < 3; n++) {
-        H5Table table = h5_table_open(old, names[n], ANY_SIZE, 1);
-        h5_table_read_as(old, &table, (int64_t)first, (int64_t)count, H5T_NATIVE_DOUBLE, column);
-        h5_release(table.id);
-        for (hsize_t atom = 0; atom < count; atom++)
-            values[atom][n] = column[atom];
-    }
-    free(column);
-}
-
-static uint64_t fingerprint_of_old(H5File *old, int64_t atoms, ReadAtoms read, hsize_t frame) {
-    uint64_t sum = 0;
-    double(*values)[3] = allocate(BLOCK_ATOMS, sizeof *values);
-    for (int64_t first = 0; first < atoms && h5_ok(old); first += BLOCK_ATOMS) {
-        int64_t count = atoms - first < BLOCK_ATOMS ? atoms - first : BLOCK_ATOMS;
-        read(old, frame, first, count, values);
-        for (int64_t n = 0; n < count; n++)
-            sum += fingerprint_of_atom(first + n, values[n]);
-    }
-    free(values);
-    return sum;
-}
-
 static bool has_same_atoms_and_forces(H5File *old, const RunStart *start) {
-    const int64_t *terms = start->model->term_count;
-    if (h5_has(old, "/slabmd@fingerprint"))
-        return h5_unsigned(old, "/slabmd@fingerprint") == start->fingerprints.system;
-    return !h5_has(old, "/system") ||
-           (fingerprint_of_old(old, start->model->atoms, read_properties, 0) ==
-                start->fingerprints.properties &&
-            h5_count_rows(old, "/system/bonds", 2) == model_bonds(start->model) &&
-            h5_count_rows(old, "/system/constraints", 2) == terms[STYLE_CONSTRAINT]);
+    return h5_has(old, "/slabmd@fingerprint")
+               ? h5_unsigned(old, "/slabmd@fingerprint") == start->fingerprints.system
+               : legacy_has_same_atoms(old, start);
 }
 
 void lineage_check_system(H5File *old, const Frames *frames) {
@@ -89,19 +36,13 @@ void lineage_check_system(H5File *old, const Frames *frames) {
         h5_refuse(old, "cannot append: it is of another system, with other atoms or another force field");
 }
 
-typedef enum { STATE_SAME, STATE_OTHER, STATE_UNKNOWN } Comparison;
-
 /* Compares the run's first state with the file's frame of that step, if there is one. */
 static Comparison compare_states(H5File *old, const OldFrames *found, const RunStart *start) {
     if (found->last.step != start->model->step)
         return STATE_UNKNOWN;
     if (found->last.checksum)
         return found->last.checksum == start->checksum ? STATE_SAME : STATE_OTHER;
-    H5File probe = *old; /* the frame may have no positions, or damaged ones */
-    uint64_t positions = fingerprint_of_old(&probe, start->model->atoms, read_positions, found->reached - 1);
-    return !h5_ok(&probe)                               ? STATE_UNKNOWN
-           : positions == start->fingerprints.positions ? STATE_SAME
-                                                        : STATE_OTHER;
+    return legacy_compare_positions(old, found->reached - 1, start);
 }
 
 void lineage_check_run(H5File *old, const OldFrames *found, const Frames *frames) {

@@ -21,8 +21,6 @@ typedef struct {
     hsize_t shape[MAX_RANK]; /* the first is the number of frames, and starts at 0 */
     bool absent;             /* not written, nor may a file to append to have it */
     bool ragged;             /* its second dimension may differ in a file to append to; the larger is taken */
-    /* For a series of doubles that older files lack: the value of a frame's whole row in such a file. */
-    double (*supply)(const Frames *frames, H5File *old, hsize_t frame);
     hid_t id;
 } Series;
 
@@ -34,6 +32,7 @@ struct Frames {
     const char *path;
     const RunStart *start;
     const char *time_unit;
+    double interval;                      /* the time between a trajectory's frames */
     const Selection *selection;           /* null if the file is of all atoms */
     void (*write_header)(Frames *frames); /* whatever a new file holds beside the series */
     int series_count;
@@ -79,5 +78,17 @@ typedef struct {
 /* Each refuses the file, unless it is of the run's system, or the run may continue it. */
 void lineage_check_system(H5File *old, const Frames *frames);
 void lineage_check_run(H5File *old, const OldFrames *found, const Frames *frames);
+
+/* ---- Files from before a format's item existed (frames_legacy.c) */
+
+/* Whether a file to append to may lack the series. If so, the other call makes up its rows for the old
+ * frames. */
+bool legacy_can_supply(const Series *series);
+void legacy_supply(H5File *old, Frames *frames, const Series *series);
+
+/* For a file without a fingerprint, and for a frame without a checksum. */
+typedef enum { STATE_SAME, STATE_OTHER, STATE_UNKNOWN } Comparison;
+bool legacy_has_same_atoms(H5File *old, const RunStart *start);
+Comparison legacy_compare_positions(H5File *old, hsize_t frame, const RunStart *start);
 
 #endif

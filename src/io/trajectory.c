@@ -47,8 +47,7 @@ typedef struct {
 } HeldLinks;
 
 struct Trajectory {
-    Frames frames;   /* first, so that its address is the trajectory's */
-    double interval; /* the time between frames */
+    Frames frames; /* first, so that its address is the trajectory's */
     H5Stream system[SYSTEM_STREAMS];
     HeldLinks held[SYSTEM_STREAMS];
     const Selection *selection;
@@ -90,36 +89,6 @@ static Series per_frame(const char *name, const char *unit, hid_t type) {
     return (Series){.name = name, .unit = unit, .type = type, .rank = 1};
 }
 
-/* The interval of a frame in a file that stores none, from its times. The first frame may have come early. */
-static double interval_from_times(const Frames *frames, H5File *old, hsize_t frame) {
-    if (frames->count < 2)
-        return ((const Trajectory *)frames)->interval;
-    int64_t later = frame >= 2 ? (int64_t)frame : frames->count > 2 ? 2 : 1;
-    double times[2] = {0};
-    H5Table table = h5_table_open(old, "/time", ANY_SIZE, 1);
-    h5_table_read(old, &table, later - 1, 2, ANY_NUMBER, times);
-    h5_release(table.id);
-    return times[1] - times[0];
-}
-
-/* A file that stores faces along z alone was written by z-slabs, whose other faces are the box's. */
-#define BOX_FACE(name, axis, side)                                         \
-    static double name(const Frames *frames, H5File *old, hsize_t frame) { \
-        (void)old, (void)frame;                                            \
-        const Box *box = &frames->start->model->box;                       \
-        return box->origin[axis] + (side)*box->edges[axis];                \
-    }
-BOX_FACE(box_x_low, 0, 0)
-BOX_FACE(box_x_high, 0, 1)
-BOX_FACE(box_y_low, 1, 0)
-BOX_FACE(box_y_high, 1, 1)
-
-/* A file that stores no such energy is of a system without restraints. */
-static double no_restraint(const Frames *frames, H5File *old, hsize_t frame) {
-    (void)frames, (void)old, (void)frame;
-    return 0;
-}
-
 /* Reduced units are labelled with those that MDAnalysis does not rescale. */
 static void define_series(Series *series, const Model *model, int64_t atoms, unsigned elements, int ranks) {
     bool reduced = model->units == UNITS_REDUCED;
@@ -138,36 +107,28 @@ static void define_series(Series *series, const Model *model, int64_t atoms, uns
     series[FORCE] = per_atom(PARTICLES "force/value", reduced ? "kJ mol-1 Angstrom-1" : "kJ mol-1 nm-1",
                              H5T_NATIVE_FLOAT, atoms, elements & WRITE_FORCE);
     series[INTERVAL] = per_frame("/observables/dt/value", "ps", H5T_NATIVE_DOUBLE); /* MDAnalysis's name */
-    series[INTERVAL].supply = interval_from_times;
     series[RANKS] = per_frame("/domains/ranks", NULL, H5T_NATIVE_INT);
     series[HALO_WIDTH] = per_frame("/domains/halo_width", NULL, H5T_NATIVE_DOUBLE);
     static const char *const faces[] = {"/domains/x_low",  "/domains/x_high", "/domains/y_low",
                                         "/domains/y_high", "/domains/z_low",  "/domains/z_high"};
     for (int n = 0; n < 6; n++)
         series[FACES + n] = per_rank(faces[n], H5T_NATIVE_DOUBLE, ranks);
-    series[FACES + 0].supply = box_x_low;
-    series[FACES + 1].supply = box_x_high;
-    series[FACES + 2].supply = box_y_low;
-    series[FACES + 3].supply = box_y_high;
     series[DOMAIN_ATOMS] = per_rank("/domains/atoms", H5T_NATIVE_INT64, ranks);
     series[HALO_ATOMS] = per_rank("/domains/halo_atoms", H5T_NATIVE_INT64, ranks);
     for (int n = 0; n < OBSERVABLES; n++)
         series[FIRST_OBSERVABLE + n] = per_frame(
             observables[n].h5md_path, reduced ? NULL : observables[n].molecular_unit, H5T_NATIVE_DOUBLE);
-    for (int n = 0; n < OBSERVABLES; n++)
-        if (observables[n].offset == offsetof(Energies, restraint))
-            series[FIRST_OBSERVABLE + n].supply = no_restraint;
 }
 
 Trajectory *trajectory_create(const char *path, const RunStart *start, unsigned elements, int64_t every,
                               int ranks, const Selection *selection) {
     Trajectory *trajectory = allocate(1, sizeof *trajectory);
     trajectory->selection = selection;
-    trajectory->interval = (double)every * start->model->settings.dt;
     trajectory->frames = (Frames){.kind = FILE_TRAJECTORY,
                                   .path = path,
                                   .start = start,
                                   .time_unit = "ps",
+                                  .interval = (double)every * start->model->settings.dt,
                                   .selection = selection->count ? selection : NULL,
                                   .write_header = write_header,
                                   .series_count = FIRST_OBSERVABLE + OBSERVABLES};
@@ -274,7 +235,7 @@ static void write_domains(Frames *frames, const FrameHeader *header) {
 void trajectory_begin_frame(Trajectory *trajectory, const FrameHeader *header) {
     Frames *frames = &trajectory->frames;
     frames_begin(frames, header->stamp);
-    frames_write(frames, INTERVAL, 0, NULL, 1, &trajectory->interval);
+    frames_write(frames, INTERVAL, 0, NULL, 1, &frames->interval);
     double vectors[3][3];
     box_vectors(&frames->start->model->box, vectors);
     frames_write(frames, EDGES, 0, NULL, 1, vectors);
