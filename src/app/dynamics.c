@@ -6,9 +6,10 @@
 #include <inttypes.h>
 
 #include "app/report.h"
+#include "app/results.h"
 #include "app/run_files.h"
+#include "app/setup.h"
 #include "app/stops.h"
-#include "app/tables.h"
 #include "app/trace.h"
 
 typedef struct {

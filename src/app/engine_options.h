@@ -3,7 +3,7 @@
 #define SLABMD_APP_ENGINE_OPTIONS_H
 
 #include "app/machine.h"
-#include "app/options.h"
+#include "base/option.h"
 #include "md/simulation.h"
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include "app/load.h"
 #include "app/outputs.h"
 #include "app/overrides.h"
-#include "app/tables.h"
+#include "app/setup.h"
 #include "app/terminal.h"
 #include "base/memory.h"
 #include "comm/comm.h"

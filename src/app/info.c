@@ -7,7 +7,7 @@
 #include "app/load.h"
 #include "app/outputs.h"
 #include "app/overrides.h"
-#include "app/tables.h"
+#include "app/setup.h"
 #include "app/terminal.h"
 #include "comm/comm.h"
 #include "io/describe.h"

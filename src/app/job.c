@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "app/load.h"
-#include "app/tables.h"
+#include "app/setup.h"
 #include "app/terminal.h"
 #include "io/system_file.h"
 

@@ -44,13 +44,4 @@ bool options_have_set(const Operands *operands, size_t offset);
 
 void options_print_help(const Syntax *syntax, FILE *stream);
 
-/* The search for the word that a mistyped one was meant to be. Start with only `typed` set. */
-typedef struct {
-    const char *typed;
-    const char *best; /* null while no candidate is near */
-    int distance;
-} Suggestion;
-
-void suggestion_consider(Suggestion *suggestion, const char *candidate);
-
 #endif

@@ -19,6 +19,10 @@ void say_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* A copy of the text that is fit for one line of a terminal, valid until the next call. */
 const char *printable(const char *text);
 
+static inline const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 /* On a terminal, progress is one line that is redrawn. In a log it is plain lines, ever further apart. */
 typedef enum { PROGRESS_AUTO, PROGRESS_LINE, PROGRESS_LOG, PROGRESS_OFF } ProgressStyle;
 

@@ -1,9 +1,10 @@
-/* What the commands show on the terminal: the set-up, the blocks, the energies and where the time went. All
- * local. */
-#ifndef SLABMD_APP_TABLES_H
-#define SLABMD_APP_TABLES_H
+/* What the terminal shows before the first step: the build, the machine, the system and its settings. All
+ * calls are local. */
+#ifndef SLABMD_APP_SETUP_H
+#define SLABMD_APP_SETUP_H
 
-#include "app/outcome.h"
+#include "app/machine.h"
+#include "model/model.h"
 
 typedef struct {
     const char *length, *time, *energy, *temperature, *pressure, *flat_pressure;
@@ -17,12 +18,5 @@ void show_contents(const char *title, Units units, int64_t atoms, const Box *box
 void show_system(const Model *model); /* contents and force field */
 void show_model(const Model *model);  /* and settings */
 void show_output_settings(const OutputSettings *outputs);
-
-void show_domains(const Outcome *outcome);
-void show_energy_heading(const Model *model);
-void show_energy_row(const EnergyRow *row);
-void show_energy_terms(const Outcome *outcome);
-void show_phases(const Outcome *outcome);
-void show_speed(const Outcome *outcome);
 
 #endif
