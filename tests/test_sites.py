@@ -119,7 +119,10 @@ def test_same_bits_on_any_grid_and_across_a_restart(slabmd, backend, tmp_path, t
 def test_sites_follow_a_barostat_and_a_minimiser(slabmd, backend, tmp_path):
     system = molecules(constrained=True, thermostat="bussi", temperature=0.5)
     slabmd.run(system, steps=120, barostat="anisotropic", pressure=0.1, checkpoint="scaled.h5")
-    slabmd("minimize", "scaled.h5", "-o", "relaxed.h5", "--steps", 20, "--backend", backend, status=None)
+    result = slabmd(
+        "minimize", "scaled.h5", "-o", "relaxed.h5", "--steps", 20, "--backend", backend, status=4
+    )
+    assert "not converged: after 20 steps" in result.stderr
     position = [unwrapped(tmp_path / name) for name in ("scaled.h5", "relaxed.h5")]
     edges = items(tmp_path / "scaled.h5")["/particles/all/box/edges"]
     assert (edges != system.edges).all() and abs(position[1] - position[0]).max() > 1e-4

@@ -1,4 +1,4 @@
-/* The options, and the checks of them, that `run` and `bench` share. */
+/* The options, and the checks of them, that `run`, `minimize` and `bench` share. */
 #ifndef SLABMD_APP_ENGINE_OPTIONS_H
 #define SLABMD_APP_ENGINE_OPTIONS_H
 

@@ -10,7 +10,7 @@
 #include "device/gpu.h"
 
 static const double USUAL_PATIENCE = 60; /* seconds */
-static const double HOST_PATIENCE = 60;  /* times a card's: the other rank may be busy with a large file */
+static const double HOST_PATIENCE = 60; /* times a card's timeout, since a rank may be writing a large file */
 
 /* For `auto` and `ipc`. Sets `isolated` if some ranks share a node but cannot reach each other's memory. */
 static bool choose_ipc(const Backend *backend, TransportChoice choice, Transport *transport, bool *isolated,

@@ -21,7 +21,7 @@ void provenance_note(int argc, char *const *argv) {
     start.words = argv;
 }
 
-/* So that a shell reads it back as the same word. */
+/* Quotes the word so that a shell reads it back unchanged. */
 static void put_quoted(const char *word, FILE *stream) {
     static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+,-./:=@_";
     if (word[0] && word[strspn(word, plain)] == '\0') {

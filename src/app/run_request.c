@@ -29,9 +29,9 @@ static const Option file_options[] = {
      "a frame is the mean of every Nth step since the frame before", 1, MOST_STEPS},
     {"--log", "FILE|none", OPTION_TEXT, PATH(LOG), "the energy table as it grows, in CSV"},
     {"--append", NULL, OPTION_FLAG, JOB(outputs.append), "continue trajectory, fields and log from their own checkpoint"},
-    {"--overwrite", NULL, OPTION_FLAG, JOB(outputs.overwrite), "replace them, a later or foreign checkpoint, or a file of another kind"},
-    {"--checkpoint", "FILE|none", OPTION_TEXT, PATH(CHECKPOINT), "the exact state at the end; run it to continue"},
-    {"--checkpoint-time", "SECONDS", OPTION_POSITIVE, FIELD(checkpoint_time), "between its renewals (default: 900)", .most = 1e9},
+    {"--overwrite", NULL, OPTION_FLAG, JOB(outputs.overwrite), "replace them, another run's or a later checkpoint, or a file of another kind"},
+    {"--checkpoint", "FILE|none", OPTION_TEXT, PATH(CHECKPOINT), "the exact state, as the run goes and at its end; run it to continue"},
+    {"--checkpoint-time", "SECONDS", OPTION_POSITIVE, FIELD(checkpoint_time), "the longest time between two checkpoints (default: 900)", .most = 1e9},
     {"--report", "FILE", OPTION_TEXT, PATH(REPORT), "verdict, checksum, energies and timings in JSON"},
     {"--trace", "FILE", OPTION_TEXT, PATH(TRACE), "each rank's timeline, for Perfetto"},
     {0}};
@@ -68,7 +68,8 @@ const Syntax run_syntax = {
                {NULL, physics_options, 0, 0},
                {"Constant pressure", settings_table, SETTINGS, SETTINGS_BAROSTAT},
                {"Files", file_options, 0, 0},
-               {NULL, settings_table, SETTINGS, SETTINGS_OUTPUT},
+               {"Intervals (these override the file's, and alone give a file named after it)", settings_table,
+                SETTINGS, SETTINGS_OUTPUT},
                {"Watching and stopping", watching_options, 0, 0},
                {"Machine (none of these changes the physics)", engine_options,
                 offsetof(RunRequest, job.engine), 0}}};

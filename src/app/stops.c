@@ -34,7 +34,8 @@ static volatile sig_atomic_t caught;
 static double start;
 
 static void note_signal(int number) {
-    /* Someone who presses Ctrl-C again has lost patience. Two at once are one, passed on by two routes. */
+    /* A second Ctrl-C kills at once. But a launcher may deliver one Ctrl-C twice, so two within a second
+     * count as one. */
     static double first_interrupt;
     if (number == SIGINT && first_interrupt == 0)
         first_interrupt = wall_clock();

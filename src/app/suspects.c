@@ -8,8 +8,8 @@
 #include "app/terminal.h"
 #include "base/memory.h"
 
-/* A rank is slow if it takes this many times as long as the median of its like. Where ranks take turns, a
- * fair scheduler alone may give one of them twice the time of another. */
+/* A rank is slow if it takes this many times as long as the median of those that are alike. Where ranks take
+ * turns, a fair scheduler alone may give one of them twice the time of another. */
 static const double SLOW = 1.25, SLOW_IF_SHARED = 3;
 static const double LEAST_DELAY = 0.1; /* seconds; less than that may be a single hiccup */
 
@@ -31,14 +31,14 @@ static bool is_wrong(const Solo *solo) {
     return solo->suspicion == SUSPICION_WRONG;
 }
 
-/* A rank that is known to be wrong is no one's like. */
+/* A rank that is known to be wrong is left out when the others are compared. */
 static bool are_alike(const Solo *a, const Solo *b) {
     return !is_wrong(a) && !is_wrong(b) && !bench_fingerprint_obstacle(&a->fingerprint, &b->fingerprint);
 }
 
 typedef struct {
     int alike, agreeing; /* both count the rank itself */
-    bool outvoted;       /* other bits are at least as common among its like */
+    bool outvoted;       /* among ranks that are alike, another checksum is at least as common */
 } Vote;
 
 static Vote *hold_votes(const Solo *solos, int ranks) {

@@ -82,7 +82,7 @@ bool trace_write(const char *path, const Timings *timings, const Outcome *outcom
         json_open(&json, "traceEvents", '[');
     }
     for (int rank = 0; rank < comm->size; rank++) {
-        if (rank > 0) { /* even with no file to write: the sender is waiting */
+        if (rank > 0) { /* received even if the file has failed, or the sender would hang */
             comm_receive(comm, &count, sizeof count, rank);
             bars = reallocate(bars, count, sizeof *bars);
             comm_receive(comm, bars, count * sizeof *bars, rank);

@@ -74,7 +74,8 @@ static bool run_repeats(const Bench *bench, Trial *trial, Error *error) {
             return false;
         say("Repeat %-5d checksum %016" PRIx64 "\n", n + 1, outcome->checksum);
     }
-    /* Of an even number, the slower of the middle two. */
+    /* The median is the fastest repeat that more than half are no slower than. Of an even number of repeats,
+     * that is the slower of the middle two. */
     for (const Outcome *candidate = trial->repeats; candidate < trial->repeats + count; candidate++) {
         int no_slower = 0;
         for (int n = 0; n < count; n++)

@@ -34,7 +34,8 @@ static void choose_chunk(const Series *series, hsize_t chunk[MAX_RANK]) {
             chunk[axis] = (chunk[axis] + 1) / 2;
 }
 
-/* It gets no name yet: the groups on the way to it would fill the file's first page. */
+/* The dataset gets no name yet. Its header must lie in the file's first page, which the groups on the way to
+ * it would fill. */
 static void create_series(H5File *file, Series *series) {
     hsize_t chunk[MAX_RANK], limit[MAX_RANK];
     choose_chunk(series, chunk);

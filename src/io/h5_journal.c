@@ -20,7 +20,7 @@ enum {
     DRIVER_NUMBER = 511     /* from the range that HDF5 leaves to private drivers */
 };
 
-/* The order of a commit. A node's turn is its level before that of the leaves. */
+/* The order in which a commit writes. A node that is n levels above the leaves comes n turns before them. */
 enum { TURN_SUPERBLOCK, TURN_LEAVES = 256, TURN_HEADERS, TURN_FIRST_PAGE };
 
 typedef struct {
