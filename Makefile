@@ -132,15 +132,15 @@ COMPILE    := $(MPICC) $(HOST_FLAGS)
 LINK       := $(MPICC) $(SANITIZERS) $(LDFLAGS)
 
 # One file alone uses liblzf. It is compiled again when the libraries to link change.
-$(BUILD)/src/io/h5_lzf.o: private COMPILE += $(LZF_FLAGS)
-$(BUILD)/src/io/h5_lzf.o: $(BUILD)/link.command
-tidy/src/io/h5_lzf.c: HOST_FLAGS += $(LZF_FLAGS)
+$(BUILD)/src/io/hdf5/h5_lzf.o: private COMPILE += $(LZF_FLAGS)
+$(BUILD)/src/io/hdf5/h5_lzf.o: $(BUILD)/link.command
+tidy/src/io/hdf5/h5_lzf.c: HOST_FLAGS += $(LZF_FLAGS)
 
 # One file alone knows the commit. A tarball has no history, so `make dist` writes the commit into it.
 COMMIT := $(shell test ! -e .git && cat .commit 2>/dev/null || { git --git-dir=.git rev-parse --short=12 HEAD && \
                   git --no-optional-locks status --porcelain -uno | sed -n '1s/.*/-modified/p'; } 2>/dev/null | tr -d '\n')
-$(BUILD)/src/app/provenance.o: private COMPILE += -DSLABMD_COMMIT='"$(COMMIT)"'
-$(BUILD)/src/app/provenance.o: $(BUILD)/commit.command
+$(BUILD)/src/app/report/provenance.o: private COMPILE += -DSLABMD_COMMIT='"$(COMMIT)"'
+$(BUILD)/src/app/report/provenance.o: $(BUILD)/commit.command
 
 # Each of these files is rewritten only when its command changes, and what depends on it is then rebuilt.
 COMMAND_compile := $(COMPILE)

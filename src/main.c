@@ -6,13 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "app/commands.h"
+#include "app/cli/commands.h"
+#include "app/cli/suggestion.h"
 #include "app/machine.h"
-#include "app/provenance.h"
-#include "app/setup.h"
-#include "app/stops.h"
-#include "app/suggestion.h"
-#include "app/terminal.h"
+#include "app/report/provenance.h"
+#include "app/report/setup.h"
+#include "app/report/terminal.h"
+#include "app/run/stops.h"
 #include "base/text.h"
 #include "comm/comm.h"
 

@@ -3,7 +3,7 @@
 #ifndef SLABMD_IO_FIELD_SUMS_H
 #define SLABMD_IO_FIELD_SUMS_H
 
-#include "io/h5.h"
+#include "io/hdf5/h5.h"
 #include "model/model.h"
 
 typedef struct {

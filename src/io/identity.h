@@ -3,7 +3,7 @@
 #define SLABMD_IO_IDENTITY_H
 
 #include "io/describe.h"
-#include "io/h5.h"
+#include "io/hdf5/h5.h"
 
 void identity_write(H5File *file, FileKind kind, const Model *model);
 

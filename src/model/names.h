@@ -1,6 +1,6 @@
 /* What people call the atoms: names that pass from a system file to checkpoints and trajectories, and never
  * reach the engine. One rank keeps them in unnamed temporary files. So they take no memory, and outlast an
- * input that is replaced during the run. io/names_file.h reads and writes them. */
+ * input that is replaced during the run. io/system/names_file.h reads and writes them. */
 #ifndef SLABMD_MODEL_NAMES_H
 #define SLABMD_MODEL_NAMES_H
 

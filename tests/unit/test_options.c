@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/bench_fingerprint.h"
-#include "app/commands.h"
-#include "app/run_request.h"
+#include "app/bench/bench_fingerprint.h"
+#include "app/cli/commands.h"
+#include "app/cli/run.h"
 
 enum { MOST_WORDS = 64, LINE_SIZE = 1024 };
 

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "app/suspects.h"
+#include "app/bench/suspects.h"
 
 enum { MOST = 8 };
 

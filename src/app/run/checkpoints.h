@@ -1,0 +1,43 @@
+/* A run's checkpoint: when one is due, what it may replace, and where the state goes if it cannot be written.
+ * The calls are collective, unless they say otherwise. */
+#ifndef SLABMD_APP_RUN_CHECKPOINTS_H
+#define SLABMD_APP_RUN_CHECKPOINTS_H
+
+#include "app/run/run_options.h"
+#include "model/fingerprint.h"
+
+typedef struct {
+    Stage *stage;
+    Settings stored;    /* as the input had them */
+    uint64_t system;    /* the fingerprint */
+    Lineage lineage;    /* the caller keeps its links up to date */
+    bool are_kept;      /* false for --checkpoint none */
+    bool is_asked_for;  /* by an option or by the input, and not only by default */
+    bool is_promised;   /* the run ends with a checkpoint, however soon it ends */
+    bool has_failed;    /* the last attempt to write */
+    int64_t old_step;   /* of the checkpoint that was at the path, or 0; no earlier state replaces it */
+    int64_t saved_step; /* of the last one written, or -1 */
+    double interval, due_time; /* in seconds since the start of the program */
+} Checkpoints;
+
+/* Local. The fingerprint of the state that the run starts from. */
+uint64_t checkpoints_first_state(const Checkpoints *checkpoints);
+
+/* Set the first three members before, and `saved_step` to -1. False, with STATUS_INPUT, if the path holds a
+ * checkpoint that must stay: one of another system or run, or of a later step. */
+bool checkpoints_open(Checkpoints *checkpoints, const RunOptions *options, Error *error);
+
+/* Local. Whether this rank's clock asks for a checkpoint. */
+bool checkpoint_is_overdue(const Checkpoints *checkpoints);
+
+/* `was_interrupted`: the steps were halted by a request to stop, or because a checkpoint was overdue. */
+bool checkpoint_is_due(Checkpoints *checkpoints, bool is_last, bool was_interrupted);
+
+/* Only the failure of one that was asked for, or of the last, ends the run. */
+bool checkpoint_write(Checkpoints *checkpoints, const FieldSums *sums, bool is_last, Error *error);
+
+/* After a failure of some output: saves the state if that has not been done, under a default name if the
+ * checkpoint's own cannot be written. The failure's message is told where the state has gone. */
+void checkpoint_rescue(Checkpoints *checkpoints, const FieldSums *sums, Error *failure);
+
+#endif

@@ -1,0 +1,28 @@
+/* Changing the physics that a file has stored, as the options of a run ask. Most settings simply take their
+ * new values. The rules here are for those that depend on each other, and refuse a change that would have no
+ * effect. Every call is local, and `input` names the file in messages. */
+#ifndef SLABMD_APP_RUN_OVERRIDES_H
+#define SLABMD_APP_RUN_OVERRIDES_H
+
+#include "model/model.h"
+
+typedef struct {
+    SettingChanges changes;
+    double friction, ewald_tolerance; /* negative if not given */
+    bool new_velocities;
+    int copies[3]; /* which the model has been loaded with */
+} Overrides;
+
+bool overrides_apply(const Overrides *overrides, const char *input, Model *model, Error *error);
+
+/* What a checkpoint stores, given the settings that the input had. That is the physics in force, with
+ * whatever of the input's was idle in this run, and the outputs that the input asked for. */
+Settings settings_to_keep(const Model *model, const Settings *stored);
+
+/* Applies --restraint-scale, unless it is negative. It replaces the stored scale, so a job may repeat it. */
+bool scale_restraints(double scale, const char *input, Model *model, Error *error);
+
+/* Under PME, settles whatever of the grid the model leaves open. */
+bool settle_pme_grid(Model *model, Error *error);
+
+#endif

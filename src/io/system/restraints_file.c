@@ -1,0 +1,82 @@
+#include "io/system/restraints_file.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/memory_limit.h"
+
+#define GROUP "/forcefield/restraints"
+
+enum { ROWS_PER_ATOM = 16, ROWS_ANYWAY = 1 << 16 };
+
+static int count_restraints(H5File *file, int64_t atoms) {
+    H5Table table = h5_table_open(file, GROUP "/atom", ANY_SIZE, 1);
+    h5_release(table.id);
+    double rows = (double)table.rows,
+           most = fmin(fmax(ROWS_PER_ATOM * (double)atoms, ROWS_ANYWAY), INT32_MAX);
+    Error cause = {0};
+    if (rows > most)
+        h5_refuse(file, GROUP "/atom has %.0f rows; the limit for %lld atoms is %.0f", rows, (long long)atoms,
+                  most);
+    else if (!check_memory(rows, "restraints", 3 * rows * sizeof(Restraint), 1, &cause))
+        h5_refuse(file, GROUP "/atom: %s", cause.message);
+    return h5_ok(file) ? (int)table.rows : 0;
+}
+
+void restraints_read(H5File *file, Model *model) {
+    if (!h5_has(file, GROUP))
+        return;
+    h5_allow_only(file, GROUP, (const char *const[]){"atom", "position", "k", NULL});
+    int count = count_restraints(file, model->atoms);
+    if (!count)
+        return;
+    double *atom = allocate(count, sizeof *atom);
+    double(*position)[3] = allocate(count, sizeof *position), (*k)[3] = allocate(count, sizeof *k);
+    double far = 1e5 * box_least_width(&model->box);
+    h5_read_table(file, GROUP "/atom", count, 1, WHOLE(0, model->atoms - 1), atom);
+    h5_read_table(file, GROUP "/position", count, 3, ANY_NUMBER, *position);
+    h5_read_table(file, GROUP "/k", count, 3, NOT_NEGATIVE, *k);
+
+    Restraint *rows = allocate(count, sizeof *rows);
+    for (int n = 0; n < count && h5_ok(file); n++) {
+        for (int axis = 0; axis < 3; axis++)
+            h5_check_range(file, GROUP "/position", n, position[n][axis] - model->box.origin[axis],
+                           (Interval){-far, far, false, "a point within 10^5 box edges of the origin"});
+        if (model->box.is_flat) /* nothing leaves the plane */
+            k[n][2] = 0;
+        int64_t bits[3] = {0};
+        if (h5_ok(file))
+            box_to_bits(&model->box, position[n], (double[3]){0}, bits);
+        rows[n] =
+            (Restraint){{{high_part(bits[0]), high_part(bits[1]), high_part(bits[2])}, (int32_t)atom[n]},
+                        {k[n][0], k[n][1], k[n][2]}};
+    }
+    model->restraints = (Restraints){.count = count, .rows = rows};
+    restraints_settle(&model->restraints);
+    free(atom);
+    free(position);
+    free(k);
+}
+
+/* A point is written as the middle of its position unit, so no rounding can move it to another. */
+void restraints_write(H5File *file, const Restraints *restraints, const Box *box) {
+    if (!restraints->count)
+        return;
+    H5Stream atoms = h5_stream_open(file, GROUP "/atom", H5T_NATIVE_INT32, restraints->count, 0);
+    H5Stream positions = h5_stream_open(file, GROUP "/position", H5T_NATIVE_DOUBLE, restraints->count, 3);
+    H5Stream constants = h5_stream_open(file, GROUP "/k", H5T_NATIVE_DOUBLE, restraints->count, 3);
+    for (const Restraint *row = restraints->rows; row < restraints->rows + restraints->count; row++) {
+        int64_t bits[3];
+        double position[3];
+        int32_t image[3];
+        for (int axis = 0; axis < 3; axis++)
+            bits[axis] = join_parts(row->point.at[axis], LOW_MASK / 2);
+        box_from_bits(box, bits, position, image);
+        h5_stream_put(&atoms, &row->point.tag);
+        h5_stream_put(&positions, position);
+        h5_stream_put(&constants, row->k);
+    }
+    h5_stream_close(&atoms);
+    h5_stream_close(&positions);
+    h5_stream_close(&constants);
+}
