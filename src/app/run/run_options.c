@@ -98,7 +98,10 @@ static uint64_t hash_run(const RunOptions *options, const Outputs *outputs, cons
                                outputs->paths[OUTPUT_CHECKPOINT] != NULL,
                                outputs->paths[OUTPUT_FIELDS] != NULL,
                                outputs->paths[OUTPUT_TRACE] != NULL};
-    return hash_bytes(fingerprint_of_state(model, 0, 0), numbers, sizeof numbers);
+    uint64_t hash = fingerprint_of_state(model, 0, 0);
+    for (size_t n = 0; n < sizeof numbers / sizeof *numbers; n++)
+        hash = hash_word(hash, numbers[n]);
+    return hash;
 }
 
 bool run_options_apply(RunOptions *options, const Job *job, Model *model, Error *error) {
