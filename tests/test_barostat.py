@@ -53,6 +53,24 @@ def test_eight_ideal_atoms(slabmd, kind, options, free):
     assert volume.var() == pytest.approx(free + 1, rel=0.3)
 
 
+@pytest.mark.parametrize("guess", [7e-7, 4.5e-5, 1])
+def test_a_metal_settles_whatever_compressibility_is_given(slabmd, guess):
+    """Copper's bulk modulus is 1.4e6 bar, so its volume spreads by 0.3% at 300 K."""
+    options = {"barostat": "anisotropic", "barostat_time": 0.25, "dt": 0.002, "compressibility": guess}
+    options |= {"thermostat": "langevin", "temperature": 300, "steps": 5000, "energy_every": 10}
+    result = slabmd.run(slabmd.generate("copper", 256), **options)
+    volume = result.series("volume")[100:]
+    assert result.series("pressure")[100:].mean() == pytest.approx(1, abs=1500)
+    assert volume.std() / volume.mean() == pytest.approx(0.0031, rel=0.25)
+
+
+def test_a_gas_reaches_its_pressure_within_a_few_time_constants(slabmd):
+    gas = slabmd.generate("lj", 500, "--density", 0.1, "--temperature", 2)
+    options = {"barostat": "isotropic", "thermostat": "bussi", "pressure": 0.05, "barostat_time": 1.25}
+    result = slabmd.run(gas, steps=5000, energy_every=50, **options)
+    assert result.series("pressure")[25:].mean() == pytest.approx(0.05, rel=0.08)
+
+
 def liquid():
     """500 atoms, near their density at T = 1.2 and P = 1."""
     fluid = samples.fluid((10, 10, 5), 0.7, 1.2, lj=SHIFTED)
@@ -77,11 +95,13 @@ def lennard_jones(slabmd, steps, runs=1, **options):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_pressures_jitter_adds_nothing_to_the_noise(slabmd, kind):
-    """Unless it is allowed for, it adds a fifth here, and as much to the variance of the volume."""
-    options = {"barostat": kind, "thermostat": "bussi", "barostat_time": 0.125, "compressibility": 0.34}
-    volume = slabmd.run(liquid(), steps=4000, energy_every=1, **options).series("volume")[500:]
-    intended = 2 * (0.34 / 25) * 1.2 / volume.mean()
-    assert (np.diff(np.log(volume)) ** 2).mean() == pytest.approx(intended, rel=0.07)
+    """Unless it is allowed for, it adds a sixth here, and as much to the variance of the volume."""
+    options = {"barostat": kind, "thermostat": "bussi", "barostat_time": 0.125}
+    result = slabmd.run(liquid(), steps=16_000, energy_every=1, **options)
+    volume, pressure = (result.series(name)[500:] for name in ("volume", "pressure"))
+    change, excess = np.diff(np.log(volume)), ((pressure - 1) * volume)[:-1]
+    mobility = np.polyfit(excess, change, 1)[0]
+    assert (change**2).mean() == pytest.approx(2 * mobility * 1.2, rel=0.07)
 
 
 # LAMMPS's Nose-Hoover barostat gives 0.6798(3), 0.174(6) and -3.908(2).
@@ -109,7 +129,7 @@ def test_lennard_jones_fluid_in_full(slabmd, interval, thermostat, runs):
     [
         (lambda: tilted(samples.fluid((6, 6, 6), lj=SHIFTED), (1, -1, 1)), "anisotropic", "none"),
         (lambda: tilted(samples.melt(), (0.3, 0.4, -0.3)), "semiisotropic", "bussi"),
-        (lambda: samples.clusters((4, 4, 4)), "anisotropic", "none"),
+        (lambda: samples.clusters((7, 7, 7)), "anisotropic", "none"),
         (lambda: samples.fluid((6, 6, 6), lj=SHIFTED | {"modifier": "none", "tail": 1}), "isotropic", "none"),
     ],
     ids=["tilted", "chains", "clusters", "tail"],
@@ -125,7 +145,7 @@ def test_which_axes_move_together(slabmd, kind):
     system = tilted(samples.fluid((6, 6, 6)), (1, -1, 1))
     first, last = boxes(slabmd.run(system, steps=20, frames=20, barostat=kind, barostat_time=0.5))
     factors = np.diag(last) / np.diag(first)
-    assert last == pytest.approx(first * (factors[:, None] if kind == "anisotropic" else factors), rel=1e-12)
+    assert last == pytest.approx(first * factors, rel=1e-12)
     assert len({1.0, *factors.round(12)}) == 2 + KINDS.index(kind)
 
 
@@ -206,7 +226,7 @@ def restrained():
 def test_other_forces_follow_the_box(slabmd, backend, name):
     """The work is right only if all of the virial is, and the bits only if nothing keeps an old box."""
     if name == "copper":
-        path, options = slabmd.generate("copper", 256), {"dt": 0.001, "barostat_time": 0.05}
+        path, options = slabmd.generate("copper", 256), {"dt": 0.001, "barostat_time": 0.05, "pressure": 1e5}
     else:
         system = test_sites.molecules(True, (0.3, 0, -0.3)) if name == "sites" else restrained()
         path = system.write(slabmd.folder / "system.h5")
@@ -239,8 +259,7 @@ def test_restraints_act_alike_anywhere_in_the_box(slabmd):
         ({"barostat_time": 0.1}, 2, "at least 25 time steps"),
         ({"barostat": "none", "pressure": 2}, 2, "--pressure needs --barostat"),
         ({"pressure": 1000, "barostat_time": 0.5}, 3, "shrunk the box"),
-        ({"pressure": -10, "barostat_time": 0.125}, 3, "blown the box up"),
-        ({"compressibility": 300, "barostat_time": 0.125, "temperature": 0}, 3, "overshoots"),
+        ({"pressure": -10, "barostat_time": 0.125, "steps": 5000}, 3, "blown the box up"),
     ],
 )
 def test_limits(slabmd, options, status, cause):
@@ -253,8 +272,3 @@ def test_it_needs_a_temperature_and_room(slabmd):
     pair = System(5, [[1, 1, 1], [2, 2, 2]])
     assert "needs --temperature" in slabmd.run(pair, barostat="isotropic", status=2).stderr
     assert "only twice the cutoff" in slabmd.run(pair, barostat="isotropic", temperature=1, status=2).stderr
-
-
-def test_a_metal_with_the_compressibility_of_water_fails(slabmd):
-    options = {"barostat": "anisotropic", "barostat_time": 0.05, "dt": 0.001, "compressibility": 4.5e-5}
-    assert "overshoots" in slabmd.run(slabmd.generate("copper", 256), status=3, **options).stderr

@@ -176,7 +176,12 @@ def test_constraint_virial(slabmd, backend):
     arms = nearest_image(molecules - molecules[:, :1], system.edges)
     arms -= (share * arms).sum(1, keepdims=True)
     moving = system.mass[:3].sum() * np.square((share * velocity.reshape(-1, 3, 3)).sum(1)).sum() / 2
-    parts = np.append(-arms.reshape(-1, 3) * force, 2 * (moving - kinetic_energy(system, velocity)))
+    kicked = (
+        np.square(system.settings["dt"] / 2 * force.reshape(-1, 3, 3).sum(1)).sum()
+        / system.mass[:3].sum()
+        / 2
+    )
+    parts = np.append(-arms.reshape(-1, 3) * force, 2 * (moving + kicked - kinetic_energy(system, velocity)))
     parts *= PRESSURE_UNIT["molecular"] / (3 * system.edges.prod())
     assert from_constraints == pytest.approx(parts.sum(), abs=1e-5 * abs(parts).sum())
 

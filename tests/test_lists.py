@@ -15,7 +15,7 @@ def check_last_step(slabmd, system, steps, **options):
     with h5py.File(checkpoint) as file:
         state = {name: file["particles/all"][name][...] for name in ("position", "velocity")}
     checkpoint.unlink()
-    reference = Reference(system.but(**state))
+    reference = Reference(system.but(**state), result.report["settings"]["dt"] if steps else 0)
     reference.check_forces(result.frames("force")[-1])
     reference.check_energies(result.final)
     return result

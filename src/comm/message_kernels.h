@@ -149,7 +149,27 @@ INLINE void reduce_values(const ReduceArguments *reduce, int n) {
     }
 }
 
+typedef struct {
+    State state;
+    int first;
+} GatherArguments;
+
+/* A thread for each sum: moves this rank's stripes into the totals. */
+INLINE void gather_stripes(const GatherArguments *gather, int n) {
+    Sum *stripes = gather->state.sums + (size_t)(gather->first + n) * SUM_STRIPES, total = {0, 0},
+        none = {0, 0};
+    UNROLL
+    for (int k = 0; k < SUM_STRIPES; k++) {
+        total.whole += stripes[k].whole;
+        total.fraction += stripes[k].fraction;
+    }
+    for (int k = 0; k < SUM_STRIPES; k++)
+        stripes[k] = none;
+    gather->state.control->totals[gather->first + n] = sum_carry(total);
+}
+
 #define MESSAGE_KERNELS(X)                                 \
+    X(gather_stripes, GatherArguments, is_idle)            \
     X(post_messages, SignalArguments, is_idle_everywhere)  \
     X(await_messages, SignalArguments, is_idle_everywhere) \
     X(swap_signals, SwapArguments, is_idle_everywhere)     \

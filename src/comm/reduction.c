@@ -5,6 +5,8 @@
 #include "base/memory.h"
 
 _Static_assert(sizeof(GlobalStatus) <= MOST_REDUCED * sizeof(int64_t), "one reduction carries the status");
+_Static_assert(2 * FORCE_SUMS <= MOST_REDUCED && 2 * (SUM_COUNT - SUM_OWN) <= MOST_REDUCED,
+               "and either kind of sums");
 
 void reduction_init(Reduction *reduction, Device *device, const Transport *transport) {
     const Comm *comm = transport->comm;
@@ -59,6 +61,12 @@ void reduce_sum(Reduction *reduction, int64_t *values, int count) {
 
 void reduce_max(Reduction *reduction, int64_t *values, int count) {
     reduce(reduction, values, count, false);
+}
+
+void add_up_sums(Reduction *reduction, int first, int count) {
+    GatherArguments gather = {.first = first};
+    LAUNCH(reduction->device, gather_stripes, &gather, count);
+    reduce_sum(reduction, (int64_t *)&reduction->device->state.control->totals[first], 2 * count);
 }
 
 void agree_on_status(Reduction *reduction) {

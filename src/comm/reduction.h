@@ -22,6 +22,10 @@ void reduction_destroy(Reduction *reduction);
 void reduce_sum(Reduction *reduction, int64_t *values, int count);
 void reduce_max(Reduction *reduction, int64_t *values, int count);
 
+/* Adds up what the kernels of all ranks have accumulated in these sums (device/state.h). The results are in
+ * Control.totals, and the sums are zero again. */
+void add_up_sums(Reduction *reduction, int first, int count);
+
 /* Makes the GlobalStatus of device/state.h the same on all ranks. */
 void agree_on_status(Reduction *reduction);
 

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 
 void device_init(Device *device, const Backend *backend, bool trace) {
-    *device = (Device){.backend = backend, .state.age = BETWEEN_STEPS};
+    *device = (Device){.backend = backend, .state.offset = BETWEEN_STEPS};
     timers_init(&device->timers, backend, trace);
     device->control = backend->allocate_pinned(sizeof(Control));
     memset(device->control, 0, sizeof(Control));

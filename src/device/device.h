@@ -20,7 +20,7 @@ typedef struct {
     State state;
     Timers timers;
     Control *control; /* the host's copy, as of device_read_control() */
-    bool runs_ahead;  /* steps are being queued past what that copy knows of */
+
     bool forked[QUEUE_COUNT];
 
     Buffer *allocations;
@@ -74,6 +74,13 @@ void device_fill_words(Device *device, void *words, int32_t value,
                        size_t count); /* unless the step is idle */
 
 void device_set_box(Device *device, const Box *box);
+
+/* For the kernels that are launched from now on. */
+static inline void device_enter_step(Device *device, int offset, bool rebuilds, bool measures) {
+    device->state.offset = offset;
+    device->state.rebuilds = rebuilds;
+    device->state.measures = measures;
+}
 
 static inline void enter_phase(Device *device, Phase phase) {
     timers_enter(&device->timers, phase);

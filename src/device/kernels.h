@@ -7,7 +7,7 @@
 #ifndef SLABMD_DEVICE_KERNELS_H
 #define SLABMD_DEVICE_KERNELS_H
 
-#include "device/state.h"
+#include "device/box_change.h"
 
 /* A kernel's place among all rows. md/all_kernels.c numbers them, since only it sees every table. */
 typedef struct {
@@ -39,7 +39,7 @@ typedef struct {
 /* The device derives the metric itself, so that it has the same bits as after a barostat's change. */
 INLINE void set_box(const BoxArguments *set, int thread) {
     (void)thread;
-    adopt_box(&set->state, &set->box);
+    adopt_box(set->state.control, &set->box);
 }
 
 #define DEVICE_KERNELS(X)                 \

@@ -54,13 +54,19 @@ static bool has_topology(const Model *model) {
     return model->kind_term_count > 0 || model_has_groups(model);
 }
 
+/* A few times what the box fluctuates by, so that a new plan is rare. */
+static double box_tolerance_for(const Model *model) {
+    double tolerance = fmin(fmax(0.005, 0.6 / sqrt((double)model->atoms)), 0.05);
+    return model->settings.barostat.kind == BAROSTAT_NONE ? 0 : tolerance;
+}
+
 void domain_init(Domain *domain, const Model *model, Share *share, const KindTraits *kinds, const int grid[3],
                  Reduction *reduction) {
     Device *device = reduction->device;
     const Comm *comm = reduction->transport->comm;
     *domain = (Domain){.comm = comm,
                        .box = model->box,
-                       .box_tolerance = model->settings.barostat.kind == BAROSTAT_NONE ? 0 : 0.005,
+                       .box_tolerance = box_tolerance_for(model),
                        .total_atoms = model->atoms,
                        .reach.group = 1.001 * longest_constraint(model),
                        .cells.device = device};
@@ -83,6 +89,11 @@ void domain_destroy(Domain *domain) {
     blocks_destroy(&domain->grid);
 }
 
+Box domain_narrowest_box(const Domain *domain) {
+    double factor = 1 - domain->box_tolerance;
+    return box_scaled(&domain->box, (double[3]){factor, factor, factor});
+}
+
 void domain_plan(Domain *domain, double list_radius, double term_reach) {
     Reach *reach = &domain->reach;
     MigrateNeeds needs = migration_needs(&domain->migration);
@@ -91,27 +102,12 @@ void domain_plan(Domain *domain, double list_radius, double term_reach) {
     reach->list = list_radius;
     reach->halo = fmax(list_radius, term_reach) + 2 * reach->group;
 
-    domain->narrowest = domain->box;
-    for (int axis = 0; axis < 3; axis++) {
-        domain->narrowest.edges[axis] *= 1 - domain->box_tolerance;
-        domain->narrowest.tilt[axis] *= 1 - domain->box_tolerance;
-    }
+    domain->narrowest = domain_narrowest_box(domain);
     domain->block = block_of(&domain->grid, domain->comm->rank);
     atoms_fit(&domain->atoms, greater((int)needs.home, halo_atoms_needed(&domain->halo)));
     cells_plan(&domain->cells, &domain->narrowest, domain->total_atoms, &domain->block, *reach);
     migration_plan(&domain->migration, &domain->grid, reach->group);
     halo_plan(&domain->halo, &domain->grid, halo_shape(&domain->narrowest, reach->halo));
-}
-
-bool domain_set_box(Domain *domain, const Box *box) {
-    domain->box = *box;
-    device_set_box(domain->atoms.device, box);
-    bool holds = true;
-    for (int axis = 0; axis < 3; axis++) {
-        double excess = box_width(box, axis) / box_width(&domain->narrowest, axis) - 1;
-        holds = holds && excess >= 0 && excess <= 2 * domain->box_tolerance;
-    }
-    return holds;
 }
 
 bool domain_halo_wraps(const Domain *domain) {

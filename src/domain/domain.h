@@ -8,7 +8,7 @@
 
 typedef struct {
     const Comm *comm;
-    Box box;
+    Box box; /* as the device last reported it */
     /* A plan holds for any box whose widths are within this fraction of those that it was made for. Its
      * margins, which are in position units, are those of the narrowest such box. */
     double box_tolerance;
@@ -30,12 +30,11 @@ void domain_init(Domain *domain, const Model *model, Share *share, const KindTra
                  Reduction *reduction);
 void domain_destroy(Domain *domain);
 
+Box domain_narrowest_box(const Domain *domain); /* local: what a plan made now would hold for */
+
 /* Sizes everything for pairs up to `list_radius` apart and terms that reach `term_reach` from their corner,
  * and for what the last rebuild found that it needed. A rebuild must follow. */
 void domain_plan(Domain *domain, double list_radius, double term_reach);
-
-/* Local. Returns whether the plan still holds. A rebuild must follow in any case. */
-bool domain_set_box(Domain *domain, const Box *box);
 
 /* Whether a halo atom that is near a home atom might lie below it, having come round the periodic box. If
  * not, a near pair is this rank's exactly when no axis has both its atoms outside the block. */

@@ -112,7 +112,7 @@ static int32_t *run_kernel(Halo *halo, Kernel kernel, Mailboxes mailboxes, bool 
 /* At a rebuild the positions have come with the selection. */
 static bool travels(const Halo *halo, Payload payload) {
     return exchange_has_peers(&halo->selection) &&
-           (payload != HALO_POSITIONS || halo->atoms->device->state.age > 0);
+           (payload != HALO_POSITIONS || !halo->atoms->device->state.rebuilds);
 }
 
 void halo_start(Halo *halo, Payload payload) {

@@ -12,28 +12,31 @@
 #include "forces/modules.h"
 #include "md/couple/barostat_kernels.h"
 #include "md/couple/bussi_kernels.h"
-#include "md/cycle_kernels.h"
+#include "md/couple/drift_kernels.h"
 #include "md/integrate/fire_kernels.h"
 #include "md/integrate/verlet_kernels.h"
-#include "md/observe/motion_kernels.h"
-#include "md/observe/pressure_kernels.h"
+#include "md/observe/observer_kernels.h"
+#include "md/segment_kernels.h"
+#include "md/start_kernels.h"
 
-#define KERNELS(X)      \
-    DEVICE_KERNELS(X)   \
-    MESSAGE_KERNELS(X)  \
-    BALANCE_KERNELS(X)  \
-    COLLECT_KERNELS(X)  \
-    HALO_KERNELS(X)     \
-    MIGRATE_KERNELS(X)  \
-    LIST_KERNELS(X)     \
-    FORCE_KERNELS(X)    \
-    BAROSTAT_KERNELS(X) \
-    BUSSI_KERNELS(X)    \
-    CYCLE_KERNELS(X)    \
-    FIRE_KERNELS(X)     \
-    VERLET_KERNELS(X)   \
-    MOTION_KERNELS(X)   \
-    PRESSURE_KERNELS(X)
+#define KERNELS(X)       \
+    DEVICE_KERNELS(X)    \
+    MESSAGE_KERNELS(X)   \
+    BALANCE_KERNELS(X)   \
+    COLLECT_KERNELS(X)   \
+    HALO_KERNELS(X)      \
+    MIGRATE_KERNELS(X)   \
+    LIST_KERNELS(X)      \
+    FORCE_KERNELS(X)     \
+    VERLET_KERNELS(X)    \
+    FIRE_KERNELS(X)      \
+    RESCALING_KERNELS(X) \
+    BUSSI_KERNELS(X)     \
+    DRIFT_KERNELS(X)     \
+    BAROSTAT_KERNELS(X)  \
+    OBSERVER_KERNELS(X)  \
+    SEGMENT_KERNELS(X)   \
+    START_KERNELS(X)
 
 #define KERNEL_NUMBER(name) kernel_number_##name
 #define NUMBER_KERNEL(name, Arguments, idle) KERNEL_NUMBER(name),

@@ -1,9 +1,6 @@
 #include "md/minimize.h"
 
-#include "md/observe/motion_kernels.h"
-
-/* Steps between the host's looks. Converged atoms stay where they are, so this changes no result. */
-enum { STRETCH = 25 };
+#include "md/couple/rescaling.h"
 
 Model minimizer_model(const Model *model, Share *share) {
     const Settings *settings = &model->settings;
@@ -23,24 +20,12 @@ Model minimizer_model(const Model *model, Share *share) {
 Descent minimizer_descent(const Simulation *simulation) {
     FireState state = fire_read_state(&simulation->fire);
     bool converged = state.converged_step >= 0;
-    return (Descent){converged ? state.converged_step : simulation->runner.step, state.max_force, converged};
-}
-
-bool minimizer_advance(Simulation *simulation, int64_t until, const StopCallback *stop, Error *error) {
-    Runner *runner = &simulation->runner;
-    while (runner->step < until && !runner->stopped && !minimizer_descent(simulation).converged) {
-        runner_start(runner, until - runner->step < STRETCH ? until : runner->step + STRETCH);
-        if (!runner_finish(runner, stop))
-            return describe_fault(runner, simulation->model->step, error);
-    }
-    observe_all(&simulation->observables, false);
-    return true;
+    return (Descent){converged ? state.converged_step : simulation->step, state.max_force, converged};
 }
 
 void minimizer_finish(Simulation *simulation) {
-    const AtomArrays *atoms = &simulation->domain.atoms.arrays;
-    ScaleArguments halt = {.motion = atoms->motion}; /* a factor and an offset of 0 */
-    LAUNCH(&simulation->device, scale_velocities, &halt, atoms->capacity);
-    observe_all(&simulation->observables, false);
+    RescaleArguments halt = rescaling_create(&simulation->couplings); /* with a factor and an offset of 0 */
+    queue_rescaling(&simulation->couplings, &halt);
+    simulation_observe_velocities(simulation);
     enter_phase(&simulation->device, PHASE_OUTPUT);
 }

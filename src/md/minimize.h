@@ -15,11 +15,8 @@ typedef struct {
  * change the box. It shares the given model's memory. Local. */
 Model minimizer_model(const Model *model, Share *share);
 
-/* Goes downhill until step `until`, or soon after convergence or a request to stop. Measures the energies
- * there; the kinetic ones and the pressure are of FIRE's velocities, and mean nothing. False after a fault.
- */
-bool minimizer_advance(Simulation *simulation, int64_t until, const StopCallback *stop, Error *error);
-
+/* simulation_advance() stops soon after convergence. The kinetic energy and the pressure that it measures are
+ * of FIRE's velocities, and mean nothing. */
 Descent minimizer_descent(const Simulation *simulation);
 
 /* Stops the atoms, and measures the energies and the checksum. */

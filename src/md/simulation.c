@@ -4,9 +4,46 @@
 
 #include "base/memory.h"
 #include "md/admit.h"
-#include "md/thermostat.h"
+#include "md/start.h"
 #include "model/flat.h"
 #include "model/tiling.h"
+
+/* ---- The runner's client ---- */
+
+/* A minimiser conserves nothing. */
+static bool is_judged(const Simulation *sim) {
+    return !sim->field.tables.caps_forces;
+}
+
+static int64_t next_observation(void *context, int64_t step) {
+    const Simulation *sim = context;
+    return is_judged(sim) ? conservation_next_step(&sim->conservation, step) : INT64_MAX;
+}
+
+static bool take_observation(void *context, int64_t step, const Observation *observation, Error *error) {
+    Simulation *sim = context;
+    bool is_new = step > sim->step;
+    sim->step = step;
+    observables_update(&sim->observables, observation);
+    return !is_new || step != next_observation(sim, step) ||
+           conservation_judge(&sim->conservation, &sim->observables, step, error);
+}
+
+static bool should_stop(void *context, int64_t step) {
+    const StopCallback *stop = ((const Simulation *)context)->stop;
+    return stop && stop->should_stop(stop->context, step);
+}
+
+static Client client_of(Simulation *sim, const StopCallback *stop) {
+    sim->stop = stop;
+    return (Client){sim, next_observation, take_observation, should_stop};
+}
+
+void simulation_observe_velocities(Simulation *sim) {
+    observe(&sim->observer);
+    sim->device.backend->wait();
+    observables_update(&sim->observables, observation_of(&sim->observer, sim->runner.queued));
+}
 
 /* ---- Making one ---- */
 
@@ -18,57 +55,50 @@ static void assemble(Simulation *sim, Share *share, const Backend *backend,
     sim->field = force_field_upload(&sim->device, model);
     sim->field.tables.caps_forces = options->force_tolerance > 0;
 
-    Skin skin = skin_create(sim->field.cutoff, options->skin, sim->transport.devices);
+    Skin skin = skin_create(sim->field.cutoff, options->skin, sim->transport.devices, model->atoms);
     int grid[3] = {options->grid[0], options->grid[1], options->grid[2]};
     if (!grid[0])
         blocks_choose(&model->box, skin_list_radius(&skin, &model->box), sim->comm->size, grid);
     domain_init(&sim->domain, model, share, sim->field.traits, grid, &sim->reduction);
     forces_init(&sim->forces, model, &sim->field, &sim->domain, &sim->reduction);
 
-    Md md = {&sim->device, &sim->reduction, &sim->domain, &sim->forces,
-             verlet_init(&sim->verlet, model, &sim->field, degrees_of_freedom(model), &sim->reduction)};
+    Integrator integrator = verlet_init(&sim->verlet, model, &sim->field, &sim->device);
     if (options->force_tolerance > 0)
-        md.integrator = fire_init(&sim->fire, md.integrator, model, &sim->field, options->force_tolerance,
-                                  &sim->reduction);
-    runner_init(&sim->runner, md, skin, options->balance, model->step);
-    sim->observables = observables_create(model, sim->comm, &sim->forces, &sim->verlet);
-    sim->barostat = barostat_create(sim->model, &sim->runner, &sim->observables);
+        integrator =
+            fire_init(&sim->fire, integrator, model, &sim->field, options->force_tolerance, &sim->reduction);
+    couplings_init(&sim->couplings, model, &sim->forces, &sim->verlet);
+    sim->observer = observer_create(&sim->reduction, &sim->verlet);
+    Md md = {&sim->device, &sim->reduction, &sim->domain,  &sim->forces,
+             integrator,   &sim->couplings, &sim->observer};
+    runner_init(&sim->runner, md, sim->model, skin, options->balance);
+    sim->observables = observables_create(model, &sim->field);
     sim->collector = (Collector){.atoms = &sim->domain.atoms,
                                  .comm = sim->comm,
                                  .total = model->atoms,
                                  .fixed_per_force = sim->field.tables.fixed_per_force};
 }
 
-/* True if the run carries on the checkpoint's history. Otherwise it begins one, without the drift that
- * Langevin's thermostat or released restraints have left, or that the settings forbid. */
-static bool resume_history(Observables *observables) {
-    const Model *model = observables->model;
-    if (model->has_history && observe_checksum(observables) == model->history.checksum) {
-        observables->history = model->history;
-        return true;
-    }
-    if (model->settings.remove_drift ||
-        ((model->after_langevin || model->is_released) && model->settings.thermostat != THERMOSTAT_LANGEVIN))
-        remove_drift(observables);
-    observables->history = (History){0};
-    if (model->settings.remove_drift)
-        observe_centre_of_mass(observables, observables->history.centre);
-    return false;
+static void set_history(Simulation *sim, History history) {
+    device_copy(&sim->device, &sim->device.state.control->history, &history, sizeof history);
+    sim->observables.friction_work = (Sum){0};
 }
 
+/* A checkpoint's history counts only if its atoms have not been edited, which their checksum tells. */
 static bool start(Simulation *sim, bool drew_velocities, Error *error) {
     const Model *model = sim->model;
-    Observables *observables = &sim->observables;
-    if (!runner_evaluate(&sim->runner))
-        return describe_fault(&sim->runner, model->step, error);
-    if (drew_velocities)
-        set_temperature(observables);
-    bool resumed = resume_history(observables);
-    observables->is_cold = resumed && model->settings.thermostat == THERMOSTAT_LANGEVIN;
-    observe_all(observables, false);
-    if (observables->is_cold) /* it was taken in mid-step */
-        observables->energies.temperature = observables->history.temperature = model->history.temperature;
-    sim->conservation = conservation_create(observables, model->step);
+    bool resumes = model->has_history && !drew_velocities;
+    if (resumes)
+        set_history(sim, model->history);
+    Client client = client_of(sim, NULL);
+    if (!runner_evaluate(&sim->runner, &client, error))
+        return false;
+    if (!resumes || sim->observables.history.checksum != model->history.checksum) {
+        if (drew_velocities)
+            set_temperature(&sim->couplings);
+        set_history(sim, begin_history(&sim->couplings));
+        simulation_observe_velocities(sim);
+    }
+    sim->conservation = conservation_create(&sim->observables, model->step);
     enter_phase(&sim->device, PHASE_OUTPUT);
     return true;
 }
@@ -81,6 +111,10 @@ Simulation *simulation_create(Model *model, Share *share, const Backend *backend
         *share = (Share){0};
         return NULL;
     }
+    Coulomb *coulomb = &model->coulomb;
+    if (model->settings.barostat.kind != BAROSTAT_NONE && coulomb->method == COULOMB_PME && !coulomb->spacing)
+        for (int axis = 0; axis < 3; axis++)
+            coulomb->spacing = fmax(coulomb->spacing, box_length(&model->box, axis) / coulomb->grid[axis]);
     bool draws = !model->has_velocities && model->settings.temperature >= 0;
     if (draws)
         draw_velocities(model, transport.comm, share);
@@ -88,7 +122,7 @@ Simulation *simulation_create(Model *model, Share *share, const Backend *backend
         tiling_nudge(model, share);
 
     Simulation *sim = allocate(1, sizeof *sim);
-    *sim = (Simulation){.model = model, .comm = transport.comm, .transport = transport};
+    *sim = (Simulation){.model = model, .comm = transport.comm, .transport = transport, .step = model->step};
     assemble(sim, share, backend, options);
     if (start(sim, draws, error))
         return sim;
@@ -100,6 +134,8 @@ void simulation_destroy(Simulation *sim) {
     if (!sim)
         return;
     runner_destroy(&sim->runner);
+    observer_destroy(&sim->observer);
+    couplings_destroy(&sim->couplings);
     forces_destroy(&sim->forces);
     domain_destroy(&sim->domain);
     reduction_destroy(&sim->reduction);
@@ -109,56 +145,42 @@ void simulation_destroy(Simulation *sim) {
 
 /* ---- Running it ---- */
 
-/* Up to the next step at which the host has something to do. */
-static bool run_stretch(Simulation *sim, int64_t until, const StopCallback *stop, Error *error) {
-    Runner *runner = &sim->runner;
-    Observables *observables = &sim->observables;
-    int64_t pause = thermostat_next_pause(&sim->model->settings, runner->step);
-    pause = sim->conservation.next_step < pause ? sim->conservation.next_step : pause;
-
-    if (!barostat_before_drift(&sim->barostat, &pause, error))
-        return false;
-    observables_begin_stretch(observables);
-    pause = until < pause ? until : pause;
-    thermostat_before_stretch(observables, runner->step, pause);
-    runner_start(runner, pause);
-    thermostat_after_drift(observables, runner->step + 1);
-    barostat_after_drift(&sim->barostat);
-    if (!runner_finish(runner, stop))
-        return describe_fault(runner, sim->model->step, error);
-    barostat_at_pause(&sim->barostat);
-    thermostat_at_pause(observables, runner->step);
-
-    bool judged = runner->step == sim->conservation.next_step;
-    if (judged || runner->step == until || runner->stopped)
-        observe_all(observables, sim->model->settings.thermostat == THERMOSTAT_LANGEVIN);
-    return !judged || conservation_judge(&sim->conservation, observables, runner->step, error);
+/* Once, before the first step from an input or from rest. */
+static void stir_if_needed(Simulation *sim) {
+    History history = sim->observables.history;
+    if (sim->model->settings.thermostat != THERMOSTAT_BUSSI || sim->step > sim->model->step ||
+        (history.has_stepped && sim->observables.energies.kinetic > 0))
+        return;
+    sum_add(&history.work, stir_velocities(&sim->couplings, sim->step));
+    set_history(sim, history);
 }
 
 bool simulation_advance(Simulation *sim, int64_t until, const StopCallback *stop, Error *error) {
-    bool sound = true;
-    while (sound && sim->runner.step < until && !sim->runner.stopped)
-        sound = run_stretch(sim, until, stop, error);
+    if (until <= sim->step || sim->runner.stopped)
+        return true;
+    stir_if_needed(sim);
+    Client client = client_of(sim, stop);
+    bool sound = runner_run(&sim->runner, until, &client, error);
     enter_phase(&sim->device, PHASE_OUTPUT);
     return sound;
 }
 
 void simulation_resume(Simulation *sim) {
-    runner_resume(&sim->runner);
+    runner_forget_stop(&sim->runner);
 }
 
 bool simulation_conclude(Simulation *sim, Error *error) {
-    return conservation_holds(&sim->conservation, &sim->observables, sim->runner.step, error);
+    return conservation_holds(&sim->conservation, &sim->observables, sim->step, error);
 }
 
 /* ---- Asking about it ---- */
 
 int64_t simulation_step(const Simulation *sim) {
-    return sim->runner.step;
+    return sim->step;
 }
 
 double simulation_time(const Simulation *sim) {
-    return model_time_at(sim->model, sim->runner.step);
+    return model_time_at(sim->model, sim->step);
 }
 
 History simulation_history(const Simulation *sim) {
@@ -178,7 +200,7 @@ Energies simulation_energies(const Simulation *sim) {
 }
 
 double simulation_skin(const Simulation *sim) {
-    return sim->runner.skin.length;
+    return sim->runner.plan.skin.length;
 }
 
 double simulation_halo_width(const Simulation *sim) {

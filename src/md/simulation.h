@@ -4,9 +4,17 @@
 #define SLABMD_MD_SIMULATION_H
 
 #include "domain/collect.h"
-#include "md/couple/barostat.h"
+
 #include "md/integrate/fire.h"
-#include "md/observe/verdict.h"
+#include "md/observe/conservation.h"
+#include "md/runner.h"
+
+/* Asked on each rank, many times a second while steps are short. True on any rank stops all at one step soon
+ * after. */
+typedef struct {
+    bool (*should_stop)(void *context, int64_t step);
+    void *context;
+} StopCallback;
 
 /* None but the last changes a result. */
 typedef struct {
@@ -28,9 +36,12 @@ typedef struct {
     Forces forces;
     Verlet verlet;
     Fire fire; /* of a minimiser */
+    Couplings couplings;
+    Observer observer;
     Runner runner;
+    int64_t step; /* of the last observation */
+    const StopCallback *stop;
     Observables observables;
-    Barostat barostat;
     Conservation conservation;
     Collector collector;
 } Simulation;
@@ -51,6 +62,9 @@ bool simulation_advance(Simulation *simulation, int64_t until, const StopCallbac
 
 /* Lets a simulation that its StopCallback has stopped go on. The pause changes no bit of the trajectory. */
 void simulation_resume(Simulation *simulation);
+
+/* Measures anew, after the host has changed a velocity. */
+void simulation_observe_velocities(Simulation *simulation);
 
 /* Judges energy conservation at the end of a run; simulation_advance() does so at fixed steps. */
 bool simulation_conclude(Simulation *simulation, Error *error);

@@ -3,17 +3,20 @@
 #define SLABMD_MD_STEP_H
 
 #include "forces/forces.h"
+#include "md/couple/coupling.h"
+#include "md/integrate/integrator.h"
+#include "md/observe/observer.h"
 
-/* Whatever moves the atoms by their forces. */
+/* What a step must do. The host knows this in advance, from the step's number (md/schedule.h). */
 typedef struct {
-    void *self;
-    /* The arrays have moved or the skin has changed. The lists hold until an atom has moved by
-     * `max_displacement`. */
-    void (*plan)(void *self, const ForceView *view, double max_displacement);
-    /* Queues the move from the current step to the next, clears the forces, and ends the cycle if an atom
-     * has gone too far. At the Cycle's `to_step` the atoms stay where they are, with their forces. */
-    void (*integrate)(void *self);
-} Integrator;
+    bool rebuilds; /* the lists, before anything else */
+    bool computes; /* the forces. They are known already where a run goes on after a pause */
+    bool measures; /* their energies and virial too */
+    bool finishes; /* with the second half kick. A run's first step has its velocities from the input */
+    bool observes; /* hands the host the energies, the temperature and the pressure */
+    bool starts;   /* the next step, with its first half kick and its drift. A run's last step does not */
+    uint16_t couplings; /* a bit for each of Md.couplings that is due */
+} StepWork;
 
 typedef struct {
     Device *device;
@@ -21,9 +24,11 @@ typedef struct {
     Domain *domain;
     Forces *forces;
     Integrator integrator;
+    const Couplings *couplings;
+    Observer *observer;
 } Md;
 
-/* Collective. Queues the step of this age in its cycle (device/state.h). */
-void md_step(const Md *md, int age);
+/* Collective. Queues the step at this offset in its segment (device/state.h). */
+void md_step(const Md *md, StepWork work, int offset);
 
 #endif

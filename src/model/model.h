@@ -13,6 +13,7 @@
 #include "model/restraints.h"
 #include "model/settings.h"
 #include "physics/box.h"
+#include "physics/history.h"
 
 enum { MAX_ATOMS = INT32_MAX, MAX_TYPES = 4096, MOST_CUTOFFS_PER_EDGE = 1000000 };
 
@@ -65,15 +66,6 @@ typedef struct {
     int64_t step;
     double time;
 } TimeOrigin;
-
-/* What a run carries from step to step beside its atoms. A checkpoint holds it, so that a continued run
- * reports what an unbroken one would. */
-typedef struct {
-    uint64_t checksum;  /* of the atoms that it goes with; if they have changed, the history is void */
-    int64_t work[2];    /* the energy that thermostat and drift removal have added, as a Sum */
-    double temperature; /* as last measured */
-    double centre[3];   /* where remove_drift holds the centre of mass, in box edges */
-} History;
 
 /* What the checkpoint of a run that was broken off holds, so that the run can be finished as it was begun. */
 typedef struct {

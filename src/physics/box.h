@@ -92,6 +92,18 @@ ANYWHERE void box_stretch(Box *box, int axis, double factor) {
         box_flatten(box);
 }
 
+/* With x, y and z multiplied, whichever way the box vectors point. */
+ANYWHERE Box box_scaled(const Box *box, const double factor[3]) {
+    Box scaled = *box;
+    for (int axis = 0; axis < 3; axis++) {
+        scaled.edges[axis] *= factor[axis];
+        scaled.tilt[axis] *= factor[axis == TILT_YZ ? 1 : 0];
+    }
+    if (scaled.is_flat)
+        box_flatten(&scaled);
+    return scaled;
+}
+
 /* Of one box vector. */
 ANYWHERE double box_length(const Box *box, int axis) {
     double rows[3][3];

@@ -12,7 +12,8 @@ typedef enum {
     RANDOM_BUSSI,
     RANDOM_GENERATOR,
     RANDOM_NUDGE,
-    RANDOM_BAROSTAT
+    RANDOM_BAROSTAT,
+    RANDOM_STIR
 } RandomPurpose;
 
 typedef struct {

@@ -21,6 +21,7 @@ typedef struct {
 static Work live, *recording;
 static Queue in_use;
 static bool forked[QUEUE_COUNT];
+static bool awaited[MARK_COUNT];   /* set, and not yet reached */
 static double stamps[STAMP_COUNT]; /* negative until reached */
 
 static void forbid(bool happened, const char *what) {
@@ -77,9 +78,9 @@ static bool try_next(Work *work, Queue queue) {
 }
 
 /* Another queue runs only when this one cannot go on without it, unless the side queues are eager. */
-static void run_queue(Work *work, Queue queue) {
+static void run_queue(Work *work, Queue queue, const bool *while_set) {
     bool eager = getenv("QUEUED_EAGER");
-    while (work->done[queue] < work->count[queue]) {
+    while (work->done[queue] < work->count[queue] && (!while_set || *while_set)) {
         if (eager && (try_next(work, PME_QUEUE) || try_next(work, HALO_QUEUE)))
             continue;
         for (Queue next = queue; !try_next(work, next);)
@@ -96,24 +97,24 @@ static void forget_tasks(Work *work) {
     *work = (Work){0};
 }
 
-static void finish(Queue queue) {
+static void run_live(Queue queue, const bool *while_set) {
     refuse_in_graph("a wait");
     if (live.done[queue] == live.count[queue])
         return;
     unlock_card();
-    run_queue(&live, queue);
+    run_queue(&live, queue, while_set);
     lock_card();
     if (memcmp(live.done, live.count, sizeof live.done) == 0)
         forget_tasks(&live);
 }
 
 void finish_queue(void) {
-    finish(in_use);
+    run_live(in_use, NULL);
 }
 
 void finish_all_queues(void) {
     for (Queue queue = MAIN_QUEUE; queue < QUEUE_COUNT; queue++)
-        finish(queue);
+        run_live(queue, NULL);
 }
 
 /* ---- The Queues of device/backend.h ---- */
@@ -153,13 +154,12 @@ static void release_graph(void *graph) {
     free(graph);
 }
 
-static void *end_graph(void *old) {
+static void *end_graph(void) {
     Work *graph = recording;
     forbid(!graph, "the end of a graph that was not begun");
     require_main_queue_alone();
     recording = NULL;
-    if (old)
-        release_graph(old);
+
     return graph;
 }
 
@@ -167,7 +167,7 @@ static void run_graph(void *arguments) {
     Work *graph = *(void **)arguments;
     note_graph_run();
     memset(graph->done, 0, sizeof graph->done);
-    run_queue(graph, MAIN_QUEUE);
+    run_queue(graph, MAIN_QUEUE, NULL);
 }
 
 static void launch_graph(void *graph) {
@@ -192,5 +192,21 @@ static double stamp_seconds(int from, int to) {
     return stamps[to] - stamps[from];
 }
 
-const Queues card_queues = {fork_queue,   use_queue,     join_queue, begin_graph,  end_graph,
-                            launch_graph, release_graph, stamp,      stamp_seconds};
+static void run_mark(void *arguments) {
+    awaited[*(int *)arguments] = false;
+}
+
+static void mark(int number) {
+    refuse_in_graph("a mark");
+    forbid(number < 0 || number >= MARK_COUNT || awaited[number],
+           "a mark that does not exist, or is still in use");
+    awaited[number] = true;
+    enqueue(run_mark, &number, sizeof number);
+}
+
+static void await_mark(int number) {
+    run_live(MAIN_QUEUE, &awaited[number]);
+}
+
+const Queues card_queues = {fork_queue,    use_queue, join_queue,    begin_graph, end_graph, launch_graph,
+                            release_graph, stamp,     stamp_seconds, mark,        await_mark};

@@ -149,10 +149,13 @@ def kinetic_energy(system, velocity):
 
 
 class Reference:
-    """Energies, forces and pressure of a System. Under PME the system must store `alpha`."""
+    """Energies, forces and pressure of a System. Under PME the system must store `alpha`.
 
-    def __init__(self, system):
-        self.system = system
+    `dt` is the time step that has led to this state, if any has. The pressure then counts the half kicks.
+    """
+
+    def __init__(self, system, dt=0.0):
+        self.system, self.dt = system, dt
         self.volume = system.edges.prod()
         self.species = np.zeros(len(system), int) if system.species is None else np.asarray(system.species)
         self.coulomb = {"method": "none", "constant": COULOMB_CONSTANT[system.units]} | (system.coulomb or {})
@@ -187,7 +190,11 @@ class Reference:
 
     @property
     def pressure(self):
-        return (2 * self.kinetic + self.virial) * PRESSURE_UNIT[self.system.units] / (3 * self.volume)
+        mass = np.broadcast_to(self.system.mass, len(self.system))[:, None]
+        kicks = kinetic_energy(self.system, self.dt / 2 * self.force / np.where(mass > 0, mass, np.inf))
+        return (
+            (2 * (self.kinetic + kicks) + self.virial) * PRESSURE_UNIT[self.system.units] / (3 * self.volume)
+        )
 
     @property
     def pressure_error(self):

@@ -289,16 +289,16 @@ static Mover open_mover(CpuIsa isa, Sample *sample, const Friction *friction, bo
                     .kinds = sample->kinds,
                     .dt = 0.01,
                     .half_kick = 0x1p-24f,
-                    .stale2 = 1.0f,
+
                     .friction = friction,
                     .type_mask = sample->model.type_mask,
                     .work = device_allocate(&rank->device, WORK_STRIPES, sizeof(int64_t)),
-                    .seed = 5}};
-    rank->device.state.age = 0;
-    rank->device.state.control->cycle = (Cycle){.first_step = MOVED_STEP,
-                                                .from_step = MOVED_STEP - (due & FINISH),
-                                                .to_step = MOVED_STEP + (due & START),
-                                                .steps = 1};
+                    .seed = 5,
+                    .finishes = due & FINISH,
+                    .starts = due & START}};
+    rank->device.state.offset = 0;
+    rank->device.state.control->first_step = MOVED_STEP;
+    rank->device.state.control->max_displacement2 = 1.0f;
     for (int axis = 0; axis < 3; axis++) {
         for (int i = 0; i < MOVED_ATOMS; i++) {
             RandomBits bits = random_bits(9, RANDOM_GENERATOR, i, axis);

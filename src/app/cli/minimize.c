@@ -95,7 +95,7 @@ static bool descend(Minimization *work, Error *error) {
     for (int64_t pace = STEPS_PER_ROW;
          work->descent.step < last && !work->descent.converged && !simulation_was_stopped(simulation);) {
         int64_t until = work->descent.step + pace;
-        if (!minimizer_advance(simulation, until < last ? until : last, &(StopCallback){watch, NULL},
+        if (!simulation_advance(simulation, until < last ? until : last, &(StopCallback){watch, NULL},
                                error) ||
             !inspect_start(&job->inspection, simulation, error))
             return false;

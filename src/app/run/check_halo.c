@@ -162,7 +162,7 @@ static void check_terms(Simulation *sim, Snapshot own, Error *error) {
 bool check_halo(Simulation *sim, Error *error) {
     enter_phase(&sim->device, PHASE_MEASURE);
     Snapshot own = take_snapshot(sim);
-    if (sim->runner.age == 0)
+    if (sim->runner.cursor.age == 0)
         check_terms(sim, own, error);
     check_coordinates(sim, own, error);
     free(own.entries);

@@ -132,7 +132,7 @@ static void tell_return(Simulation *sim) {
 
 void explain_step(Simulation *sim) {
     const int *grid = sim->domain.grid.count;
-    bool rebuilt = sim->runner.age == 0;
+    bool rebuilt = sim->runner.cursor.age == 0;
     say("\nStep %lld is the first %s step.\n", (long long)simulation_step(sim),
         rebuilt ? "rebuild" : "ordinary");
     say("  Kick and drift: the atom that has gone farthest since the lists were built has moved %.3g.\n",

@@ -39,7 +39,7 @@ bool advance_inspected(Inspection *inspection, Simulation *simulation, int64_t u
                                 error))
             return false;
         step = simulation_step(simulation);
-        bool rebuilt = simulation->runner.age == 0;
+        bool rebuilt = simulation->runner.cursor.age == 0;
         if (explain[rebuilt])
             explain_step(simulation);
         explain[rebuilt] = false;
@@ -49,7 +49,7 @@ bool advance_inspected(Inspection *inspection, Simulation *simulation, int64_t u
             continue;
         if (inspection->flips_here)
             flip_bit(simulation);
-        simulation->observables.history.checksum = observe_checksum(&simulation->observables);
+        simulation_observe_velocities(simulation);
         inspection->flip_step = -1;
     }
     return true;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "md/couple/barostat.h"
+#include "md/plan.h"
 #include "model/tiling.h"
 
 /* ---- The thermostat ---- */

@@ -61,27 +61,6 @@ INLINE void project(Bodies *bodies, Shape shape) {
     }
 }
 
-INLINE void sum_motions(const VerletArguments *verlet, Bodies *bodies, Shape shape) {
-    Sum sums[MOTION_SUMS] = {{0, 0}};
-    FOR_MEMBERS(atoms, bodies, shape) {
-        for (int n = 0; n < bodies->count; n++)
-            add_momentum_and_energy(sums, motion_in(&atoms->motion, n),
-                                    verlet->kinds[position_in_rows(&atoms->low, n).tag].mass);
-    }
-    accumulate_motion(&verlet->state, sums);
-}
-
-INLINE void rescale(Rescaling by, Bodies *bodies, Shape shape) {
-    FOR_MEMBERS(atoms, bodies, shape) {
-        for (int n = 0; n < bodies->count; n++) {
-            Motion motion = motion_in(&atoms->motion, n);
-            rescale_motion(&motion, by);
-            put_velocity(&atoms->motion, n, motion);
-        }
-    }
-}
-
-/* In three loops, since the look-up by type cannot be vectorised. */
 INLINE void friction_steps(const VerletArguments *verlet, int64_t step, int count, Members *atoms) {
     Friction friction[BATCH];
     RandomBits bits[BATCH];
@@ -97,12 +76,12 @@ INLINE void friction_steps(const VerletArguments *verlet, int64_t step, int coun
     }
 }
 
-INLINE void apply_friction(const VerletArguments *verlet, Stages due, Bodies *bodies, Shape shape) {
+INLINE void apply_friction(const VerletArguments *verlet, Bodies *bodies, Shape shape) {
     Rows before[3];
     float gains[BATCH];
     for (int k = 0; k < members_of(shape); k++) {
         before[k] = bodies->members[k].motion;
-        friction_steps(verlet, due.step, bodies->count, &bodies->members[k]);
+        friction_steps(verlet, current_step(&verlet->state), bodies->count, &bodies->members[k]);
     }
     INDEPENDENT
     for (int n = 0; n < bodies->count; n++) {
@@ -118,10 +97,6 @@ INLINE void apply_friction(const VerletArguments *verlet, Stages due, Bodies *bo
         work += (uint64_t)llrintf(gains[n]);
     atomic_add(&verlet->work[atom_number(bodies->members[0].selection, 0) / BATCH % WORK_STRIPES],
                (int64_t)work);
-    FOR_MEMBERS(atoms, bodies, shape) {
-        for (int n = 0; due.measure && n < bodies->count; n++)
-            accumulate(&verlet->state, SUM_THERMAL, kinetic_energy(motion_in(&atoms->motion, n)));
-    }
 }
 
 INLINE void drift(const VerletArguments *verlet, Bodies *bodies, Shape shape, int halves) {
@@ -162,7 +137,7 @@ INLINE bool displace_together(const VerletArguments *verlet, int count, Members 
                                                                position_in_rows(&atoms->reference, n))));
     join_records(arrays->position, atoms->selection, &atoms->high);
     join_records(arrays->position_low, atoms->selection, &atoms->low);
-    note_distance2(&verlet->state, float_of_bits(moved2), verlet->stale2);
+    note_distance2(&verlet->state, float_of_bits(moved2));
     return true;
 }
 
@@ -182,7 +157,7 @@ INLINE void displace(const VerletArguments *verlet, Bodies *bodies, Shape shape)
         for (int n = 0; n < bodies->count; n++)
             if (bodies->solved[n])
                 displace_atom(&verlet->state, &verlet->atoms, (int)atom_number(atoms->selection, n),
-                              displacement_of(verlet, atoms, n, shape), verlet->stale2);
+                              displacement_of(verlet, atoms, n, shape));
     }
 }
 
@@ -198,36 +173,36 @@ INLINE void load_members(const AtomArrays *arrays, Selection selection, bool cle
     for (int axis = 0; axis < 3; axis++) {
         int64_t *force = arrays->force + force_index(arrays, axis, 0), taken[BATCH];
         int64_t kept_bits = clears_forces ? 0 : -1; /* a mask keeps the loop free of branches */
-        uint64_t vec3d = 0;
+        uint64_t high_bits = 0;
         INDEPENDENT
         for (int n = 0; n < selection.count; n++) { /* only 32 bits can be converted in vectors */
             taken[n] = force[atom_number(selection, n)];
             force[atom_number(selection, n)] = taken[n] & kept_bits;
             atoms->force.value[axis][n] = (float)(int32_t)taken[n];
-            vec3d |= (uint64_t)taken[n] - INT32_MIN;
+            high_bits |= (uint64_t)taken[n] - INT32_MIN;
         }
-        for (int n = 0; vec3d >> 32 && n < selection.count; n++)
+        for (int n = 0; high_bits >> 32 && n < selection.count; n++)
             atoms->force.value[axis][n] = (float)taken[n];
     }
 }
 
-INLINE void integrate_batch(const VerletArguments *verlet, Stages due, Bodies *bodies, Shape shape) {
+INLINE void integrate_batch(const VerletArguments *verlet, Bodies *bodies, Shape shape) {
     for (int n = 0; n < BATCH; n++)
         bodies->solved[n] = true;
-    verlet_stages(verlet, due, bodies, shape);
+    verlet_stages(verlet, bodies, shape);
     FOR_MEMBERS(atoms, bodies, shape) join_records(verlet->atoms.motion, atoms->selection, &atoms->motion);
 }
 
 void PER_ISA(integrate_free_atoms)(const VerletArguments *shared) {
     const VerletArguments verlet = *shared;
-    const Stages due = stages_due(&verlet);
-    int count = is_idle(&verlet.state) || !is_anything_due(due) ? 0 : home_count(&verlet.state);
+    int count = is_idle(&verlet.state) ? 0 : home_count(&verlet.state);
     for (int first = 0; first < count; first += BATCH) {
         Bodies bodies;
         bodies.count = lesser(BATCH, count - first);
-        load_members(&verlet.atoms, (Selection){bodies.count, first, NULL}, due.start, &bodies.members[0]);
+        load_members(&verlet.atoms, (Selection){bodies.count, first, NULL}, verlet.starts,
+                     &bodies.members[0]);
         memset(&bodies.members[0].position, 0, sizeof(Vec3dRows));
-        integrate_batch(&verlet, due, &bodies, SHAPE_ATOM);
+        integrate_batch(&verlet, &bodies, SHAPE_ATOM);
     }
 }
 
@@ -253,12 +228,11 @@ INLINE void load_waters(const VerletArguments *verlet, const Group *groups, bool
 
 void PER_ISA(integrate_waters)(const VerletArguments *shared) {
     const VerletArguments verlet = *shared;
-    const Stages due = stages_due(&verlet);
-    int count = is_idle(&verlet.state) || !is_anything_due(due) ? 0 : verlet.lists.counts->waters;
+    int count = is_idle(&verlet.state) ? 0 : verlet.lists.counts->waters;
     for (int first = 0; first < count; first += BATCH) {
         Bodies bodies;
         bodies.count = lesser(BATCH, count - first);
-        load_waters(&verlet, verlet.lists.groups + first, due.start, &bodies);
-        integrate_batch(&verlet, due, &bodies, SHAPE_WATER);
+        load_waters(&verlet, verlet.lists.groups + first, verlet.starts, &bodies);
+        integrate_batch(&verlet, &bodies, SHAPE_WATER);
     }
 }

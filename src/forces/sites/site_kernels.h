@@ -13,7 +13,6 @@ typedef struct {
     const KindTerm *terms; /* Kind.site of each kind, with rows that count through `rules` */
     const SiteRule *rules;
     float fixed_per_force;
-    float stale2; /* the lists hold until an atom has moved by the root of this */
 } SiteArguments;
 
 typedef struct {
@@ -61,8 +60,7 @@ INLINE void place_site(const SiteArguments *sites, int i) {
     low.tag = kind_of(atoms, i);
     atoms->position[i] = high;
     atoms->position_low[i] = low;
-    note_distance2(&sites->state, distance2_moved(metric_in(&sites->state), high, atoms->reference[i]),
-                   sites->stale2);
+    note_distance2(&sites->state, distance2_moved(metric_in(&sites->state), high, atoms->reference[i]));
 }
 
 /* The other forces' virials have a site's force acting at the site. This moves it to the parents, which

@@ -66,9 +66,9 @@ static void *create(const ForceContext *context) {
 }
 
 static void plan(void *self, double max_displacement) {
+    (void)max_displacement;
     Sites *sites = self;
     sites->arguments.atoms = sites->lists->view.atoms;
-    sites->arguments.stale2 = (float)(max_displacement * max_displacement);
 }
 
 static void place(void *self) {

@@ -14,10 +14,14 @@ static void read_history(H5File *file, Model *model) {
     model->after_langevin = ran == THERMOSTAT_LANGEVIN;
     model->has_history = ran == model->settings.thermostat && centred == model->settings.remove_drift;
     history->checksum = h5_unsigned(file, HISTORY "@checksum");
-    history->temperature = h5_number(file, HISTORY "@temperature", ANY_NUMBER, REQUIRED);
+    history->has_stepped = h5_number(file, HISTORY "@has_stepped", WHOLE(0, 1), model->step > 0) != 0;
+    double sums[4] = {0};
+    if (h5_has(file, HISTORY "@stiffness"))
+        h5_numbers(file, HISTORY "@stiffness", ANY_NUMBER, 4, sums);
+    history->stiffness = (Stiffness){sums[0], sums[1], sums[2], sums[3]};
     h5_numbers(file, HISTORY "@work", WHOLE(-0x1p62, 0x1p62), 2, work);
-    for (int n = 0; h5_ok(file) && n < 2; n++)
-        history->work[n] = (int64_t)work[n];
+    if (h5_ok(file))
+        history->work = (Sum){(int64_t)work[0], (int64_t)work[1]};
     if (centred)
         h5_numbers(file, HISTORY "@centre", ANY_NUMBER, 3, history->centre);
 }
@@ -26,8 +30,10 @@ static void write_history(H5File *file, const Model *model) {
     const History *history = &model->history;
     h5_set(file, HISTORY "@checksum", H5T_NATIVE_UINT64, 0, &history->checksum);
     h5_set_text(file, HISTORY "@thermostat", thermostat_names[model->settings.thermostat]);
-    h5_set(file, HISTORY "@work", H5T_NATIVE_INT64, 2, history->work);
-    h5_set_number(file, HISTORY "@temperature", history->temperature);
+    h5_set(file, HISTORY "@work", H5T_NATIVE_INT64, 2, &history->work);
+    h5_set_integer(file, HISTORY "@has_stepped", history->has_stepped);
+    if (history->stiffness.probes > 0)
+        h5_set(file, HISTORY "@stiffness", H5T_NATIVE_DOUBLE, 4, &history->stiffness);
     if (model->settings.remove_drift)
         h5_set(file, HISTORY "@centre", H5T_NATIVE_DOUBLE, 3, history->centre);
 }

@@ -1,26 +1,24 @@
 #include "md/integrate/fire.h"
 
-_Static_assert(FIRE_STRIPES *FIRE_SUMS <= MOST_REDUCED, "one reduction carries the sums");
-
-static void plan(void *self, const ForceView *view, double max_displacement) {
+static void plan(void *self, const ForceView *view) {
     Fire *fire = self;
-    fire->verlet.plan(fire->verlet.self, view, max_displacement);
+    fire->verlet.plan(fire->verlet.self, view);
     fire->arguments.verlet = ((const Verlet *)fire->verlet.self)->arguments;
 }
 
-static void integrate(void *self) {
+static void integrate(void *self, bool finishes, bool starts) {
+    (void)finishes;
     Fire *fire = self;
     Device *device = fire->reduction->device;
     FireArguments *arguments = &fire->arguments;
-    int groups = arguments->verlet.lists.group_capacity;
-    int bodies = groups ? groups : arguments->verlet.atoms.capacity;
+    int bodies = body_threads(&arguments->verlet);
+    arguments->verlet.starts = starts;
     enter_phase(device, PHASE_INTEGRATE);
-    LAUNCH(device, fire_find_largest, arguments, bodies);
-    reduce_max(fire->reduction, arguments->fire->largest, FIRE_MAXIMA);
     LAUNCH(device, fire_add_up, arguments, bodies);
-    reduce_sum(fire->reduction, &arguments->fire->sums[0][0], FIRE_STRIPES * FIRE_SUMS);
+    add_up_sums(fire->reduction, SUM_OWN, FIRE_SUMS);
+    reduce_max(fire->reduction, &arguments->fire->largest_force, 1);
     LAUNCH(device, fire_steer, arguments, 1);
-    LAUNCH(device, fire_move, arguments, bodies);
+    LAUNCH(device, fire_move, arguments, starts ? bodies : 0);
 }
 
 /* Small beside an atom, and beside a constraint, which SHAKE can follow through a small turn only. */
@@ -38,7 +36,8 @@ Integrator fire_init(Fire *fire, Integrator verlet, const Model *model, const Fo
      * move.
      */
     double move = longest_move(model, field), dt = sqrt(0.1 * move / field->tables.pairs.force_unit);
-    FireState state = {.dt = dt,
+    FireState state = {.force_unit = field->tables.pairs.force_unit,
+                       .dt = dt,
                        .dt_limit = 1e4 * dt,
                        .bend = FIRE_FIRST_BEND,
                        .force_limit = fire_force_limit(move, dt),

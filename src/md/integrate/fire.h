@@ -2,6 +2,7 @@
 #ifndef SLABMD_MD_INTEGRATE_FIRE_H
 #define SLABMD_MD_INTEGRATE_FIRE_H
 
+#include "comm/reduction.h"
 #include "md/integrate/fire_kernels.h"
 #include "md/integrate/verlet.h"
 

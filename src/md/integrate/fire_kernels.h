@@ -3,17 +3,16 @@
  * uphill they are stopped, and the time step is halved.
  *
  * Every atom counts as a unit mass, so one time step suits all. The forces and velocities of a constraint
- * group lose whatever would stretch it. A step has four kernels, with a reduction over all ranks after each
- * of the first two:
+ * group lose whatever would stretch it. A step has three kernels, and the ranks add up their sums after the
+ * first:
  *
- *     fire_find_largest -> fire_add_up -> fire_steer (one thread) -> fire_move */
+ *     fire_add_up -> fire_steer (one thread) -> fire_move */
 #ifndef SLABMD_MD_INTEGRATE_FIRE_KERNELS_H
 #define SLABMD_MD_INTEGRATE_FIRE_KERNELS_H
 
-#include "md/integrate/verlet_kernels.h"
+#include "md/integrate/bodies.h"
 
-enum { LARGEST_FORCE, LARGEST_SPEED, FIRE_MAXIMA };
-enum { FIRE_POWER, FIRE_FORCE2, FIRE_SPEED2, FIRE_SUMS, FIRE_STRIPES = 8 };
+enum { FIRE_POWER, FIRE_FORCE2, FIRE_SPEED2, FIRE_SUMS };
 
 enum { FIRE_DELAY = 5 }; /* downhill steps before the time step grows */
 #define FIRE_GROWTH 1.1
@@ -27,9 +26,8 @@ enum { FIRE_DELAY = 5 }; /* downhill steps before the time step grows */
 #define FIRE_LIMIT_GROWTH 1.002 /* in each step, since the stiffest contact may have gone */
 
 typedef struct {
-    /* What the ranks reduce: bits of floats, and products in 2^-30 of the largest force and speed. */
-    int64_t largest[FIRE_MAXIMA];
-    int64_t sums[FIRE_STRIPES][FIRE_SUMS];
+    int64_t largest_force; /* bits of a float */
+    double force_unit;     /* of the sums: the largest force of the step before, as far as it was felt */
 
     double dt, bend;
     double dt_limit;    /* below what has lately proved unstable */
@@ -56,88 +54,59 @@ typedef struct {
     int64_t earliest_step; /* that may count as converged */
 } FireArguments;
 
-/* A free atom or a constraint group, with forces and velocities that obey its constraints. */
+/* A body's forces and velocities, as far as its constraints allow them. */
 typedef struct {
-    Bodies one;
     Vec3d force[MAX_GROUP_ATOMS], velocity[MAX_GROUP_ATOMS];
-} FireBody;
+} FireVectors;
 
-/* False if the thread has none. */
-INLINE bool load_fire_body(const VerletArguments *verlet, int thread, FireBody *body) {
-    const ListArrays *lists = &verlet->lists;
-    if (!(lists->group_capacity ? is_listed_group(lists, thread) : thread < home_count(&verlet->state)))
-        return false;
-    Group alone = {{thread, thread, thread, thread, thread}, 0};
-    Group group = lists->group_capacity ? lists->groups[thread] : alone;
-    memset(body, 0, sizeof *body);
-    body->one = load_body(verlet, group, group.atom[1] == group.atom[0] ? SHAPE_ATOM : SHAPE_GROUP);
-    BodyState *state = &body->one.state;
-    FOR_ATOMS(n, state) {
-        Vec fixed = body->one.force[n];
-        body->force[n] = vec3d_scale(1.0 / verlet->fixed_per_force, vec3d(fixed.x, fixed.y, fixed.z));
-        body->velocity[n] = velocity_of(state->motion[n]);
-        state->body.inverse_mass[n] = 1;
+INLINE FireVectors fire_vectors(const VerletArguments *verlet, Bodies *body, Shape shape) {
+    FireVectors vectors = {{{0, 0, 0}}, {{0, 0, 0}}};
+    FOR_ATOMS(n, &body->state) {
+        vectors.force[n] = force_in_body(verlet, body, n);
+        vectors.velocity[n] = velocity_of(body->state.motion[n]);
+        body->state.body.inverse_mass[n] = 1;
     }
-    if (state->atoms > 1) {
-        rattle(&state->body, MAX_GROUP_CONSTRAINTS, state->position, body->force);
-        rattle(&state->body, MAX_GROUP_CONSTRAINTS, state->position, body->velocity);
-    }
-    return true;
+    project_vectors(body, shape, vectors.force);
+    project_vectors(body, shape, vectors.velocity);
+    return vectors;
 }
 
-INLINE double longest_of(const FireBody *body, const Vec3d *vectors) {
-    double most = 0;
-    FOR_ATOMS(n, &body->one.state) most = fmax(most, vec3d_dot(vectors[n], vectors[n]));
-    return sqrt(most);
+/* The bits of a NaN are the largest of all, so it cannot pass for a small force. */
+INLINE float longest_of(const Bodies *body, const Vec3d *vectors) {
+    int32_t most = 0;
+    FOR_ATOMS(n, &body->state)
+    most = greater(most, bits_of_float(fabsf((float)sqrt(vec3d_dot(vectors[n], vectors[n])))));
+    return float_of_bits(most);
 }
 
 /* Shortens a body's vectors alike, until none is longer than the limit. */
-INLINE void limit_vectors(const FireBody *body, Vec3d *vectors, double limit) {
+INLINE void limit_vectors(const Bodies *body, Vec3d *vectors, double limit) {
     double longest = longest_of(body, vectors);
     if (longest > limit) {
-        FOR_ATOMS(n, &body->one.state) vectors[n] = vec3d_scale(limit / longest, vectors[n]);
+        FOR_ATOMS(n, &body->state) vectors[n] = vec3d_scale(limit / longest, vectors[n]);
     }
 }
 
-INLINE void fire_find_largest(const FireArguments *arguments, int thread) {
-    FireBody body;
-    if (!load_fire_body(&arguments->verlet, thread, &body))
-        return;
-    int64_t *largest = arguments->fire->largest;
-    /* The bits of a NaN are the largest of all, so it cannot pass for a small force. */
-    FOR_ATOMS(n, &body.one.state)
-    atomic_max(&largest[LARGEST_FORCE],
-               bits_of_float(fabsf((float)sqrt(vec3d_dot(body.force[n], body.force[n])))));
-    atomic_max(&largest[LARGEST_SPEED], bits_of_float((float)longest_of(&body, body.velocity)));
-}
-
-/* The units of the sums, which are never 0. */
-INLINE double fire_force_unit(const FireState *fire) {
-    return fmin((double)float_of_bits((int32_t)fire->largest[LARGEST_FORCE]), fire->force_limit) + 1e-40;
-}
-
-INLINE double fire_speed_unit(const FireState *fire) {
-    return (double)float_of_bits((int32_t)fire->largest[LARGEST_SPEED]) + 1e-40;
-}
-
-INLINE void fire_add_up(const FireArguments *arguments, int thread) {
+/* Forces fall by many orders of magnitude on the way down, so the sums have units that fall with them. */
+INLINE void add_up_fire_body(const FireArguments *arguments, Bodies *body, Shape shape) {
     FireState *fire = arguments->fire;
-    FireBody body;
-    if (!load_fire_body(&arguments->verlet, thread, &body))
-        return;
-    limit_vectors(&body, body.force, fire->force_limit);
-    double sums[FIRE_SUMS] = {0, 0, 0};
-    FOR_ATOMS(n, &body.one.state) {
-        Vec3d force = vec3d_scale(1 / fire_force_unit(fire), body.force[n]);
-        Vec3d velocity = vec3d_scale(1 / fire_speed_unit(fire), body.velocity[n]);
+    FireVectors vectors = fire_vectors(&arguments->verlet, body, shape);
+    shared_max(&fire->largest_force, bits_of_float(longest_of(body, vectors.force)));
+    limit_vectors(body, vectors.force, fire->force_limit);
+    double sums[FIRE_SUMS] = {0, 0, 0}, per_force = 1 / fire->force_unit, per_speed = per_force / fire->dt;
+    FOR_ATOMS(n, &body->state) {
+        Vec3d force = vec3d_scale(per_force, vectors.force[n]),
+              velocity = vec3d_scale(per_speed, vectors.velocity[n]);
         sums[FIRE_POWER] += vec3d_dot(force, velocity);
         sums[FIRE_FORCE2] += vec3d_dot(force, force);
         sums[FIRE_SPEED2] += vec3d_dot(velocity, velocity);
     }
     UNROLL
     for (int which = 0; which < FIRE_SUMS; which++)
-        atomic_add(&fire->sums[thread / 32 % FIRE_STRIPES][which], llrint(0x1p30 * sums[which]));
+        accumulate(&arguments->state, SUM_OWN + which, sums[which]);
 }
+
+BODY_KERNEL(fire_add_up, FireArguments, add_up_fire_body)
 
 /* The force that would make the longest move from rest. A close contact must not give its atoms more speed
  * than ordinary forces can take away again, or it would shoot them through their neighbours. */
@@ -145,8 +114,9 @@ INLINE double fire_force_limit(double longest_move, double dt) {
     return longest_move / (dt * dt);
 }
 
-INLINE void choose_move(const FireArguments *arguments, FireState *fire, const int64_t sums[FIRE_SUMS]) {
-    double force2 = (double)sums[FIRE_FORCE2] * fire_force_unit(fire) * fire_force_unit(fire);
+INLINE void choose_move(const FireArguments *arguments, FireState *fire, const double sums[FIRE_SUMS]) {
+    double force2 = sums[FIRE_FORCE2] * fire->force_unit * fire->force_unit;
+    double speed_per_force = sqrt(sums[FIRE_SPEED2] / fmax(sums[FIRE_FORCE2], 0x1p-32)) * fire->dt;
     bool is_unstable = force2 > FIRE_UNSTABLE_RISE * fire->force2;
     fire->force2 = force2;
     fire->dt_limit = fmin(FIRE_LIMIT_GROWTH * fire->dt_limit, arguments->most_dt);
@@ -164,69 +134,65 @@ INLINE void choose_move(const FireArguments *arguments, FireState *fire, const i
             fire->dt = fmin(FIRE_GROWTH * fire->dt, fire->dt_limit);
             fire->bend *= FIRE_BEND_DECAY;
         }
-        double speed_per_force = sqrt((double)sums[FIRE_SPEED2] / fmax((double)sums[FIRE_FORCE2], 1.0)) *
-                                 fire_speed_unit(fire) / fire_force_unit(fire);
         fire->retreat = 0;
         fire->keep = 1 - fire->bend;
         fire->kick = fire->dt + fire->bend * speed_per_force;
     }
     fire->force_limit = fire_force_limit(arguments->longest_move, fire->dt);
+    fire->force_unit = fmax(fmin(fire->max_force, fire->force_limit), arguments->tolerance);
 }
 
-/* At the end of a stretch the atoms stay, and the next stretch comes to the same step again. */
-INLINE bool is_last_of_stretch(const State *state) {
-    return current_step(state) >= state->control->cycle.to_step;
-}
-
+/* A step that does not start the next leaves the atoms where they are, and the run comes to it again. */
 INLINE void fire_steer(const FireArguments *arguments, int thread) {
     (void)thread;
-    const State *state = &arguments->verlet.state;
+    const State *state = &arguments->state;
     FireState *fire = arguments->fire;
-    int64_t sums[FIRE_SUMS] = {0, 0, 0};
-    for (int stripe = 0; stripe < FIRE_STRIPES; stripe++)
-        for (int which = 0; which < FIRE_SUMS; which++)
-            sums[which] += fire->sums[stripe][which];
-    fire->max_force = float_of_bits((int32_t)fire->largest[LARGEST_FORCE]);
+    const double sums[FIRE_SUMS] = {total_of(state, SUM_OWN), total_of(state, SUM_OWN + 1),
+                                    total_of(state, SUM_OWN + 2)};
+    fire->max_force = float_of_bits((int32_t)fire->largest_force);
+    fire->largest_force = 0;
     if (fire->converged_step < 0 && fire->max_force <= arguments->tolerance &&
-        current_step(state) >= arguments->earliest_step)
+        current_step(state) >= arguments->earliest_step) {
         fire->converged_step = current_step(state);
-    if (!is_last_of_stretch(state))
+        state->control->status.stop = 1;
+    }
+    if (arguments->verlet.starts)
         choose_move(arguments, fire, sums);
-    memset(fire->largest, 0, sizeof fire->largest);
-    memset(fire->sums, 0, sizeof fire->sums);
 }
 
-INLINE void fire_move(const FireArguments *arguments, int thread) {
+INLINE void move_fire_body(const FireArguments *arguments, Bodies *body, Shape shape) {
     const VerletArguments *verlet = &arguments->verlet;
     const FireState *fire = arguments->fire;
-    FireBody body;
-    if (is_last_of_stretch(&verlet->state) || !load_fire_body(verlet, thread, &body))
-        return;
-    Bodies *one = &body.one;
-    BodyState *state = &one->state;
-    FOR_ATOMS(n, state) clear_force(&verlet->atoms, one->group.atom[n]);
+    BodyState *state = &body->state;
+    FOR_ATOMS(n, state) clear_force(&verlet->atoms, body->group.atom[n]);
     if (fire->converged_step >= 0)
         return;
 
-    limit_vectors(&body, body.force, fire->force_limit);
+    FireVectors vectors = fire_vectors(verlet, body, shape);
+    Vec3d *velocity = vectors.velocity;
+    limit_vectors(body, vectors.force, fire->force_limit);
     FOR_ATOMS(n, state) {
-        state->position[n] = vec3d_step(one->start[n], -fire->retreat, body.velocity[n]);
-        body.velocity[n] = vec3d_step(vec3d_scale(fire->keep, body.velocity[n]), fire->kick, body.force[n]);
+        state->position[n] = vec3d_step(body->start[n], -fire->retreat, velocity[n]);
+        velocity[n] = vec3d_step(vec3d_scale(fire->keep, velocity[n]), fire->kick, vectors.force[n]);
     }
-    limit_vectors(&body, body.velocity, arguments->longest_move / fire->dt);
+    limit_vectors(body, velocity, arguments->longest_move / fire->dt);
     FOR_ATOMS(n, state) {
-        state->position[n] = vec3d_step(state->position[n], fire->dt, body.velocity[n]);
-        set_velocity(&verlet->atoms.motion[one->group.atom[n]], body.velocity[n]);
+        state->position[n] = vec3d_step(state->position[n], fire->dt, velocity[n]);
+        set_velocity(&verlet->atoms.motion[body->group.atom[n]], velocity[n]);
     }
-    one->solved =
-        state->atoms == 1 || shake(&state->body, MAX_GROUP_CONSTRAINTS, one->start, state->position);
-    displace(verlet, one, SHAPE_GROUP);
+    if (shape == SHAPE_ATOM) {
+        displace_atom(&verlet->state, &verlet->atoms, body->group.atom[0], state->position[0]);
+        return;
+    }
+    body->solved = shake(&state->body, constraint_capacity(shape), body->start, state->position);
+    displace(verlet, body, shape);
 }
 
-#define FIRE_KERNELS(X)                          \
-    X(fire_find_largest, FireArguments, is_idle) \
-    X(fire_add_up, FireArguments, is_idle)       \
-    X(fire_steer, FireArguments, is_idle)        \
+BODY_KERNEL(fire_move, FireArguments, move_fire_body)
+
+#define FIRE_KERNELS(X)                    \
+    X(fire_add_up, FireArguments, is_idle) \
+    X(fire_steer, FireArguments, is_idle)  \
     X(fire_move, FireArguments, is_idle)
 FIRE_KERNELS(DECLARE_KERNEL)
 

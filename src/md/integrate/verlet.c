@@ -21,23 +21,27 @@ static const Friction *upload_friction(Device *device, const Model *model, doubl
 
 /* A triangle is no water if its satellites differ in mass, so there may be more other groups than it seems.
  */
-static void plan(void *self, const ForceView *view, double max_displacement) {
+static void plan(void *self, const ForceView *view) {
     Verlet *verlet = self;
     VerletArguments *arguments = &verlet->arguments;
     const ForceField *field = verlet->field;
     int capacity = view->lists.group_capacity;
     arguments->atoms = view->atoms;
     arguments->lists = view->lists;
-    arguments->stale2 = (float)(max_displacement * max_displacement);
     verlet->most_waters = (int)fmin((double)field->triangles, capacity);
     arguments->group_threads =
         greater((int)fmin((double)(field->groups - field->triangles), capacity), capacity / 32 + 1);
 }
 
-static void launch(Verlet *verlet, bool resumes) {
+static void integrate(void *self, bool finishes, bool starts) {
+    Verlet *verlet = self;
     Device *device = verlet->device;
     VerletArguments *arguments = &verlet->arguments;
-    arguments->resumes = resumes;
+    if (!finishes && !starts)
+        return;
+    enter_phase(device, PHASE_INTEGRATE);
+    arguments->finishes = finishes;
+    arguments->starts = starts;
     if (!arguments->lists.group_capacity) {
         LAUNCH(device, integrate_atoms, arguments, arguments->atoms.capacity);
         return;
@@ -49,27 +53,7 @@ static void launch(Verlet *verlet, bool resumes) {
     device_join(device, HALO_QUEUE);
 }
 
-/* A graph cannot know at which step it will run, so it holds the thermostat's kernels at every one. */
-static bool may_couple(const Verlet *verlet) {
-    const Device *device = verlet->device;
-    const Cycle *cycle = &device->control->cycle;
-    return verlet->arguments.rescaling &&
-           (device->runs_ahead || couples_in_step(cycle, cycle->first_step + device->state.age));
-}
-
-static void integrate(void *self) {
-    Verlet *verlet = self;
-    enter_phase(verlet->device, PHASE_INTEGRATE);
-    launch(verlet, false);
-    if (may_couple(verlet)) {
-        bussi_couple(&verlet->bussi);
-        launch(verlet, true);
-    }
-}
-
-Integrator verlet_init(Verlet *verlet, const Model *model, const ForceField *field,
-                       int64_t degrees_of_freedom, Reduction *reduction) {
-    Device *device = reduction->device;
+Integrator verlet_init(Verlet *verlet, const Model *model, const ForceField *field, Device *device) {
     const Settings *settings = &model->settings;
     *verlet = (Verlet){.device = device,
                        .field = field,
@@ -85,28 +69,5 @@ Integrator verlet_init(Verlet *verlet, const Model *model, const ForceField *fie
         verlet->arguments.friction = upload_friction(device, model, ramp.steps ? 1 : ramp.from);
         verlet->arguments.work = device_allocate(device, WORK_STRIPES, sizeof(int64_t));
     }
-    if (settings->thermostat == THERMOSTAT_BUSSI && degrees_of_freedom > 0) {
-        bussi_init(&verlet->bussi, model, degrees_of_freedom, reduction);
-        verlet->arguments.rescaling = &verlet->bussi.arguments.bussi->rescaling;
-    }
     return (Integrator){verlet, plan, integrate};
-}
-
-void verlet_project(Verlet *verlet) {
-    launch(verlet, false);
-}
-
-Sum verlet_take_work(Verlet *verlet, const Comm *comm) {
-    Sum work = {0};
-    if (verlet->arguments.rescaling)
-        return bussi_take_work(&verlet->bussi);
-    if (!verlet->arguments.work)
-        return work;
-    int64_t stripes[WORK_STRIPES];
-    device_copy(verlet->device, stripes, verlet->arguments.work, sizeof stripes);
-    verlet->device->backend->fill(verlet->arguments.work, 0, sizeof stripes);
-    for (int stripe = 0; stripe < WORK_STRIPES; stripe++)
-        work = sum_carry((Sum){work.whole, work.fraction + stripes[stripe]});
-    comm_sum(comm, (int64_t *)&work, 2);
-    return work;
 }

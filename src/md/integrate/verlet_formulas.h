@@ -5,7 +5,7 @@
 
 #include "domain/moves.h"
 #include "forces/view.h"
-#include "md/couple/bussi_kernels.h"
+
 #include "physics/constraints.h"
 #include "physics/ramp.h"
 #include "physics/random.h"
@@ -26,44 +26,17 @@ typedef struct {
     double dt;
     float fixed_per_force;
     float half_kick;          /* dt/2, per unit of fixed force */
-    float stale2;             /* the lists hold until an atom has moved by the root of this */
     const Friction *friction; /* per type; null without the Langevin thermostat */
     Ramp warmth;              /* the temperature, as a multiple of that for which `friction` was made */
     bool is_flat;
     int type_mask;
     int64_t *work; /* [WORK_STRIPES]: kinetic energy that friction steps have added, in units of 2^-32 */
     uint64_t seed;
-    const Rescaling *rescaling; /* null without Bussi's thermostat */
-    bool resumes;               /* this is the launch that follows its coupling */
+
+    /* The halves that this launch does (md/integrate/integrator.h). Velocities are rounded to their stored
+     * precision in between, so it makes no difference whether one launch does both. */
+    bool finishes, starts;
 } VerletArguments;
-
-/* What one launch does. Within a stretch it finishes a step and starts the next. Velocities are rounded to
- * their stored precision in between, just as when two launches do it, so it makes no difference where a run
- * pauses. */
-typedef struct {
-    bool finish, project;
-    bool sum, rescale; /* before and after the coupling of Bussi's thermostat */
-    bool start;
-    bool measure; /* SUM_THERMAL, for the step at which the stretch ends */
-    int64_t step;
-} Stages;
-
-/* Between steps, a launch only fits the velocities to the constraints. */
-INLINE Stages stages_due(const VerletArguments *verlet) {
-    const Cycle cycle = verlet->state.control->cycle;
-    int64_t step = current_step(&verlet->state);
-    bool stepping = verlet->state.age != BETWEEN_STEPS, first = !verlet->resumes;
-    bool couples = verlet->rescaling && stepping && couples_in_step(&cycle, step);
-    Stages due = {false, false, couples && first, couples && !first, false, step + 1 == cycle.to_step, step};
-    due.finish = first && stepping && step > cycle.from_step;
-    due.project = due.finish || !stepping;
-    due.start = due.rescale || (first && stepping && !couples && step < cycle.to_step);
-    return due;
-}
-
-INLINE bool is_anything_due(Stages due) {
-    return due.project || due.start;
-}
 
 /* ---- One atom ---- */
 
@@ -79,24 +52,6 @@ INLINE void set_velocity(Motion *motion, Vec3d velocity) {
 
 INLINE double kinetic_energy(Motion motion) {
     return 0.5 * vec3d_dot(velocity_of(motion), velocity_of(motion)) / motion.inverse_mass;
-}
-
-/* Adds an atom to the MOTION_SUMS of md/couple/bussi_kernels.h. */
-INLINE void add_momentum_and_energy(Sum sums[MOTION_SUMS], Motion motion, double mass) {
-    sum_add(&sums[0], kinetic_energy(motion));
-    UNROLL
-    for (int axis = 0; axis < 3; axis++)
-        sum_add(&sums[1 + axis], mass * motion.velocity[axis]);
-}
-
-INLINE void accumulate_motion(const State *state, const Sum sums[MOTION_SUMS]) {
-    accumulate_sums(state, SUM_KINETIC, sums, MOTION_SUMS);
-}
-
-INLINE void rescale_motion(Motion *motion, Rescaling by) {
-    UNROLL
-    for (int axis = 0; axis < 3; axis++)
-        motion->velocity[axis] = motion->velocity[axis] * by.factor + by.offset[axis];
 }
 
 /* `force` is in fixed units. */

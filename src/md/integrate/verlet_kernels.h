@@ -60,29 +60,16 @@ INLINE void project(Bodies *one, Shape shape) {
     project_motions(&one->state, shape, one->state.motion);
 }
 
-INLINE void sum_motions(const VerletArguments *verlet, const Bodies *one, Shape shape) {
-    (void)shape;
-    Sum sums[MOTION_SUMS] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
-    FOR_ATOMS(n, &one->state)
-    add_momentum_and_energy(sums, one->state.motion[n],
-                            verlet->kinds[kind_of(&verlet->atoms, one->group.atom[n])].mass);
-    accumulate_motion(&verlet->state, sums);
-}
-
-INLINE void rescale(Rescaling by, Bodies *one, Shape shape) {
-    (void)shape;
-    FOR_ATOMS(n, &one->state) rescale_motion(&one->state.motion[n], by);
-}
-
-INLINE void apply_friction(const VerletArguments *verlet, Stages due, Bodies *one, Shape shape) {
+INLINE void apply_friction(const VerletArguments *verlet, Bodies *one, Shape shape) {
     BodyState *state = &one->state;
     Motion before[MAX_GROUP_ATOMS] = {{{0, 0, 0}, 0}};
-    const Vec noise = noise_gain(verlet, due.step);
+    const int64_t step = current_step(&verlet->state);
+    const Vec noise = noise_gain(verlet, step);
     Friction friction[MAX_GROUP_ATOMS];
     RandomBits bits[MAX_GROUP_ATOMS];
     FOR_PLACES(n, shape) {
         friction[n] = friction_of(verlet, species_of(&verlet->atoms, one->group.atom[n]));
-        bits[n] = friction_bits(verlet, id_of(&verlet->atoms, one->group.atom[n]), due.step);
+        bits[n] = friction_bits(verlet, id_of(&verlet->atoms, one->group.atom[n]), step);
     }
     FOR_PLACES(n, shape) {
         before[n] = state->motion[n];
@@ -90,10 +77,6 @@ INLINE void apply_friction(const VerletArguments *verlet, Stages due, Bodies *on
     }
     float gain = end_friction_step(state, shape, before);
     atomic_add(&verlet->work[(uint32_t)one->group.atom[0] % WORK_STRIPES], llrintf(gain));
-    if (due.measure) {
-        FOR_ATOMS(n, state)
-        accumulate(&verlet->state, SUM_THERMAL, kinetic_energy(state->motion[n]));
-    }
 }
 
 INLINE void drift(const VerletArguments *verlet, Bodies *one, Shape shape, int halves) {
@@ -115,35 +98,33 @@ INLINE void displace(const VerletArguments *verlet, Bodies *one, Shape shape) {
         if (n < one->state.atoms)
             moved2 = fmaxf(moved2, move_atom(&verlet->state, atoms, atom[n], at[n], by));
     }
-    note_distance2(&verlet->state, moved2, verlet->stale2);
+    note_distance2(&verlet->state, moved2);
 }
 
 #include "md/integrate/verlet_stages.h"
 
-INLINE void integrate_body(const VerletArguments *verlet, Stages due, Group group, Shape shape) {
+INLINE void integrate_body(const VerletArguments *verlet, Group group, Shape shape) {
     bool is_narrow = shape == SHAPE_ATOM && has_narrow_force_only(&verlet->atoms, group.atom[0]);
     Bodies one = load_body(verlet, group, shape);
-    if (due.start && is_narrow) {
+    if (verlet->starts && is_narrow) {
         clear_narrow_force(&verlet->atoms, group.atom[0]);
-    } else if (due.start) {
+    } else if (verlet->starts) {
         FOR_ATOMS(n, &one.state) clear_force(&verlet->atoms, group.atom[n]);
     }
-    verlet_stages(verlet, due, &one, shape);
+    verlet_stages(verlet, &one, shape);
     FOR_ATOMS(n, &one.state) verlet->atoms.motion[group.atom[n]] = one.state.motion[n];
 }
 
 /* For a system without constraints. */
 INLINE void integrate_atoms(const VerletArguments *verlet, int i) {
     Group alone = {{i, i, i, i, i}, 0};
-    Stages due = stages_due(verlet);
-    if ((i < home_count(&verlet->state)) & (int)is_anything_due(due))
-        integrate_body(verlet, due, alone, SHAPE_ATOM);
+    if (i < home_count(&verlet->state))
+        integrate_body(verlet, alone, SHAPE_ATOM);
 }
 
 INLINE void integrate_waters(const VerletArguments *verlet, int n) {
-    Stages due = stages_due(verlet);
-    if ((n < verlet->lists.counts->waters) & (int)is_anything_due(due))
-        integrate_body(verlet, due, verlet->lists.groups[n], SHAPE_WATER);
+    if (n < verlet->lists.counts->waters)
+        integrate_body(verlet, verlet->lists.groups[n], SHAPE_WATER);
 }
 
 /* All other bodies. Free atoms have threads of their own, the second half of the launch, because the threads
@@ -155,21 +136,28 @@ INLINE void integrate_groups(const VerletArguments *verlet, int thread) {
     for (int n = thread - takes_atoms * verlet->group_threads; n < lists->counts->other_groups;
          n += verlet->group_threads) {
         Group group = lists->groups[lists->group_capacity - 1 - n];
-        Stages due = stages_due(verlet);
-        if (takes_atoms != (group.atom[1] == group.atom[0]) || !is_anything_due(due))
+        if (takes_atoms != (group.atom[1] == group.atom[0]))
             continue;
         if (takes_atoms)
-            integrate_body(verlet, due, group, SHAPE_ATOM);
+            integrate_body(verlet, group, SHAPE_ATOM);
         else if (group.atom[MAX_GROUP_ATOMS - 1] == group.atom[0])
-            integrate_body(verlet, due, group, SHAPE_SMALL_GROUP);
+            integrate_body(verlet, group, SHAPE_SMALL_GROUP);
         else
-            integrate_body(verlet, due, group, SHAPE_GROUP);
+            integrate_body(verlet, group, SHAPE_GROUP);
     }
 }
 
-#define VERLET_KERNELS(X)                         \
-    X(integrate_atoms, VerletArguments, is_idle)  \
-    X(integrate_waters, VerletArguments, is_idle) \
+/* A thread for each of WORK_STRIPES: hands the friction steps' work over to one of the module's own sums. */
+INLINE void collect_friction_work(const VerletArguments *verlet, int stripe) {
+    Sum work = {0, verlet->work[stripe]};
+    verlet->work[stripe] = 0;
+    accumulate_sum(&verlet->state, SUM_OWN, work);
+}
+
+#define VERLET_KERNELS(X)                              \
+    X(collect_friction_work, VerletArguments, is_idle) \
+    X(integrate_atoms, VerletArguments, is_idle)       \
+    X(integrate_waters, VerletArguments, is_idle)      \
     X(integrate_groups, VerletArguments, is_idle)
 VERLET_KERNELS(DECLARE_KERNEL)
 

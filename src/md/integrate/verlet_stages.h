@@ -4,17 +4,13 @@
 #ifndef SLABMD_MD_INTEGRATE_VERLET_STAGES_H
 #define SLABMD_MD_INTEGRATE_VERLET_STAGES_H
 
-INLINE void verlet_stages(const VerletArguments *verlet, Stages due, Bodies *bodies, Shape shape) {
+INLINE void verlet_stages(const VerletArguments *verlet, Bodies *bodies, Shape shape) {
     /* The end of this step. */
-    if (due.finish)
+    if (verlet->finishes) {
         kick(verlet, bodies, shape);
-    if (due.project)
         project(bodies, shape);
-    if (due.sum)
-        sum_motions(verlet, bodies, shape);
-    if (due.rescale)
-        rescale(*verlet->rescaling, bodies, shape);
-    if (!due.start)
+    }
+    if (!verlet->starts)
         return;
 
     /* The start of the next. Langevin's friction and noise act in the middle of the drift. */
@@ -23,7 +19,7 @@ INLINE void verlet_stages(const VerletArguments *verlet, Stages due, Bodies *bod
     NO_UNROLL
     for (int n = 0; n < drifts; n++) {
         if (n == 1)
-            apply_friction(verlet, due, bodies, shape);
+            apply_friction(verlet, bodies, shape);
         drift(verlet, bodies, shape, 2 / drifts);
     }
     displace(verlet, bodies, shape);

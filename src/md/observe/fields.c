@@ -88,7 +88,7 @@ void simulation_collect_fields(Simulation *sim, const int points[3], PlaneSink s
     Pme pme;
     Grid *grid = &pme.grid;
     pme_init(&pme, &coulomb, &sim->field, &sim->domain, &sim->reduction);
-    pme_plan(&pme, &sim->domain, skin_max_displacement(&sim->runner.skin));
+    pme_plan(&pme, &sim->domain, skin_max_displacement(&sim->runner.plan.skin));
     fit_headroom(&pme, model->atoms);
     double per_volume = (double)grid->plane_points * grid->points[2] / box_volume(&sim->domain.box);
     double root_k = sqrt(model->coulomb.constant);

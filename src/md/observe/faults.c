@@ -1,10 +1,6 @@
-#include "md/observe/verdict.h"
+#include "md/observe/faults.h"
 
 #include <stdlib.h>
-
-enum { FIRST_JUDGEMENT = 100, JUDGEMENT_INTERVAL = 500 }; /* steps */
-static const double GROSS_ERROR = 0.2;                    /* of the largest kinetic energy */
-static const double ROUNDING = 1e-5; /* of the energy terms: what a system at rest may show */
 
 /* Collective: the distance between two atoms, wherever they are. */
 static double distance_between(const Domain *domain, int a, int b) {
@@ -27,14 +23,14 @@ static double distance_between(const Domain *domain, int a, int b) {
     return sqrt((double)vec_dot(d, d));
 }
 
-bool describe_fault(const Runner *runner, int64_t first_step, Error *error) {
-    const GlobalStatus *status = &runner->md.device->control->status;
+bool describe_fault(const Forces *forces, int64_t force_step, int64_t first_step, Error *error) {
+    const GlobalStatus *status = &device_read_control(forces->device)->status;
     Fault fault = first_fault(status);
     int a = INT32_MAX - (int)(status->fault[fault] >> 32),
         b = INT32_MAX - (int)(status->fault[fault] & INT32_MAX);
-    long long step = runner->fault_step + (fault >= FAULT_TOO_FAST);
+    long long step = force_step + (fault >= FAULT_TOO_FAST);
     bool at_start = step == first_step;
-    bool minimizes = runner->md.forces->lists.view.field.caps_forces;
+    bool minimizes = forces->lists.view.field.caps_forces;
     const char *remedy =
         minimizes  ? "check the input's positions and units"
         : at_start ? "check the input's positions and units, or relax it first with slabmd minimize"
@@ -51,7 +47,7 @@ bool describe_fault(const Runner *runner, int64_t first_step, Error *error) {
                          "table; extend the table, or %s",
                          step, a, b, remedy);
     case FAULT_PAIR:
-        if (at_start && distance_between(runner->md.domain, a, b) <= 1e-6 * runner->skin.cutoff)
+        if (at_start && distance_between(forces->domain, a, b) <= 1e-6 * forces->lists.field->cutoff)
             return error_set(error, STATUS_INPUT,
                              "atoms %d and %d are coincident: they have the same position", a, b);
         return error_set(error, STATUS_UNSOUND, "step %lld: the force between atoms %d and %d overflows; %s",
@@ -89,42 +85,4 @@ bool describe_fault(const Runner *runner, int64_t first_step, Error *error) {
             "step %lld: the constraint solver does not converge for the group of atoms %d and %d; %s", step,
             a, b, remedy);
     }
-}
-
-Conservation conservation_create(const Observables *observables, int64_t step) {
-    bool is_judged = observables->model->settings.thermostat == THERMOSTAT_NONE;
-    return (Conservation){.first_step = step,
-                          .next_step = is_judged ? step + 1 : INT64_MAX,
-                          .largest_kinetic = observables->energies.kinetic};
-}
-
-bool conservation_holds(const Conservation *past, const Observables *observables, int64_t step,
-                        Error *error) {
-    const Energies *now = &observables->energies;
-    if (!past->has_reference)
-        return true;
-    double size = fabs(now->bond) + fabs(now->angle) + fabs(now->dihedral) + fabs(now->improper) +
-                  fabs(now->cmap) + fabs(now->lj) + fabs(now->coulomb) + now->restraint +
-                  fabs(observables->corrections.self_energy);
-    double change = now->conserved - past->reference, kinetic = fmax(past->largest_kinetic, now->kinetic);
-    if (fabs(change) <= GROSS_ERROR * kinetic + ROUNDING * size)
-        return true;
-    return error_set(
-        error, STATUS_UNSOUND,
-        "step %lld: energy is not conserved: the total has changed by %.4g since step %lld, and the "
-        "kinetic energy has been at most %.4g; try a smaller time step (--dt)",
-        (long long)step, change, (long long)past->first_step + 1, kinetic);
-}
-
-/* At steps that do not depend on the output; a checkpoint only adds a verdict of its own. The first step is
- * let off, because it may have to pull the input into its constraints. */
-bool conservation_judge(Conservation *past, const Observables *observables, int64_t step, Error *error) {
-    past->largest_kinetic = fmax(past->largest_kinetic, observables->energies.kinetic);
-    past->next_step = (step / JUDGEMENT_INTERVAL + 1) * JUDGEMENT_INTERVAL;
-    if (!past->has_reference) {
-        past->has_reference = true;
-        past->reference = observables->energies.conserved;
-        past->next_step = past->first_step + FIRST_JUDGEMENT;
-    }
-    return conservation_holds(past, observables, step, error);
 }

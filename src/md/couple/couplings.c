@@ -1,0 +1,31 @@
+#include "md/couple/coupling.h"
+
+#include <stdlib.h>
+
+/* The barostat is first, since it must see what its last strain did before a thermostat changes the
+ * velocities. */
+void couplings_init(Couplings *couplings, const Model *model, Forces *forces, const Verlet *verlet) {
+    *couplings = (Couplings){.model = model,
+                             .device = forces->device,
+                             .reduction = forces->lists.reduction,
+                             .forces = forces,
+                             .bodies = &verlet->arguments};
+    add_barostat(couplings);
+    add_drift_removal(couplings);
+    add_bussi_thermostat(couplings);
+}
+
+void couplings_destroy(Couplings *couplings) {
+    while (couplings->owned_count)
+        free(couplings->owned[--couplings->owned_count]);
+}
+
+void couple(const Couplings *couplings, unsigned due, CouplingPoint point) {
+    for (int n = 0; n < couplings->count; n++) {
+        const Coupling *coupling = &couplings->list[n];
+        if (!(due >> n & 1) || !coupling->act[point])
+            continue;
+        enter_phase(couplings->device, PHASE_INTEGRATE);
+        coupling->act[point](coupling->self);
+    }
+}

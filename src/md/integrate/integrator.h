@@ -1,0 +1,19 @@
+/* Whatever moves the atoms by their forces: velocity Verlet, or the minimiser. */
+#ifndef SLABMD_MD_INTEGRATE_INTEGRATOR_H
+#define SLABMD_MD_INTEGRATE_INTEGRATOR_H
+
+#include "forces/view.h"
+
+typedef struct {
+    void *self;
+
+    /* The arrays have moved. */
+    void (*plan)(void *self, const ForceView *view);
+
+    /* Queues either half of the way through a step, or both. To finish it is to bring the velocities to the
+     * instant of the positions. To start the next is to move the atoms, with displace_atom() or its like, and
+     * to clear their forces. The bits must be the same whether the halves come together or apart. */
+    void (*integrate)(void *self, bool finishes, bool starts);
+} Integrator;
+
+#endif

@@ -1,0 +1,25 @@
+#include "md/observe/observer.h"
+
+Observer observer_create(Reduction *reduction, Verlet *verlet) {
+    Observation *observations =
+        reduction->device->backend->allocate_pinned(MARK_COUNT * sizeof *observations);
+    return (Observer){reduction, verlet, {.observations = observations}};
+}
+
+void observer_destroy(Observer *observer) {
+    observer->reduction->device->backend->release_pinned(observer->publish.observations);
+}
+
+void observe(Observer *observer) {
+    Device *device = observer->reduction->device;
+    VerletArguments *bodies = &observer->verlet->arguments;
+    enter_phase(device, PHASE_MEASURE);
+    LAUNCH(device, collect_friction_work, bodies, bodies->work ? WORK_STRIPES : 0);
+    LAUNCH(device, observe_bodies, bodies, body_threads(bodies));
+    add_up_sums(observer->reduction, SUM_OWN, OBSERVER_SUMS);
+    LAUNCH(device, publish_observation, &observer->publish, SUM_COUNT + 2);
+}
+
+const Observation *observation_of(const Observer *observer, uint32_t segment) {
+    return &observer->publish.observations[segment % MARK_COUNT];
+}

@@ -1,0 +1,89 @@
+#include "md/start.h"
+
+#include "md/couple/drift.h"
+#include "md/start_kernels.h"
+
+static const double STIRRED_SHARE = 1e-3;
+
+/* kT where the run starts. */
+static double first_energy(const Model *model) {
+    return model_boltzmann(model) * ramp_at(thermostat_ramp(&model->settings), model->step);
+}
+
+void draw_velocities(const Model *model, const Comm *comm, Share *share) {
+    double energy = first_energy(model), mass = model_mass(model);
+    Sum momentum[3] = {{0}};
+    for (Atom *atom = share->atoms; atom < share->atoms + share->count; atom++) {
+        double own_mass = model->kinds[atom->kind].mass;
+        random_normals(random_bits(model->settings.seed, RANDOM_VELOCITY, atom->id, model->step),
+                       atom->velocity);
+        if (model->box.is_flat)
+            atom->velocity[2] = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            atom->velocity[axis] =
+                energy > 0 && own_mass ? atom->velocity[axis] * (float)sqrt(energy / own_mass) : 0;
+            sum_add(&momentum[axis], own_mass * atom->velocity[axis]);
+        }
+    }
+    comm_sum(comm, (int64_t *)momentum, 6);
+    for (Atom *atom = share->atoms; atom < share->atoms + share->count; atom++)
+        for (int axis = 0; model->kinds[atom->kind].mass && axis < 3; axis++)
+            atom->velocity[axis] -= (float)(sum_value(momentum[axis]) / mass);
+}
+
+static Kinetics read_kinetics(const Couplings *couplings) {
+    queue_kinetics(couplings);
+    return kinetics_of(device_read_control(couplings->device)->totals + SUM_OWN,
+                       inertia_of(couplings->model));
+}
+
+static void rescale_all(const Couplings *couplings, Rescaling by) {
+    RescaleArguments rescale = {.rescaling = device_upload(couplings->device, &by, 1, sizeof by)};
+    queue_rescaling(couplings, &rescale);
+    device_release(couplings->device, rescale.rescaling);
+}
+
+static void stir(const Couplings *couplings, double heat, int64_t step) {
+    StirArguments arguments = {
+        .verlet = *couplings->bodies, .heat = heat, .step = step, .is_flat = couplings->model->box.is_flat};
+    LAUNCH(couplings->device, stir_bodies, &arguments, body_threads(&arguments.verlet));
+}
+
+void set_temperature(const Couplings *couplings) {
+    const Model *model = couplings->model;
+    stir(couplings, 0, model->step);
+    Kinetics now = read_kinetics(couplings);
+    rescale_all(couplings, rescaling_by(now, 0.5 * first_energy(model) * (double)degrees_of_freedom(model) /
+                                                 heat_of(now)));
+}
+
+History begin_history(const Couplings *couplings) {
+    const Model *model = couplings->model;
+    History history = {0};
+    if (model->settings.remove_drift || ((model->after_langevin || model->is_released) &&
+                                         model->settings.thermostat != THERMOSTAT_LANGEVIN)) {
+        RescaleArguments rescale = rescaling_create(couplings);
+        queue_drift_removal(couplings, &rescale);
+        device_release(couplings->device, rescale.rescaling);
+    }
+    if (model->settings.remove_drift) {
+        queue_centre(couplings);
+        const Control *control = device_read_control(couplings->device);
+        for (int axis = 0; axis < 3; axis++)
+            history.centre[axis] = sum_value(control->totals[SUM_OWN + axis]) / model_mass(model);
+    }
+    return history;
+}
+
+double stir_velocities(const Couplings *couplings, int64_t step) {
+    const Model *model = couplings->model;
+    Ramp ramp = thermostat_ramp(&model->settings);
+    Kinetics before = read_kinetics(couplings);
+    stir(couplings, STIRRED_SHARE * model_boltzmann(model) * fmax(ramp_at(ramp, step), ramp.to), step);
+    Kinetics after = read_kinetics(couplings);
+    Rescaling undo = {.factor = 1.0f};
+    for (int axis = 0; axis < 3; axis++)
+        undo.offset[axis] = (float)(before.drift[axis] - after.drift[axis]);
+    rescale_all(couplings, undo);
+    return heat_of(after) - heat_of(before);
+}
