@@ -53,7 +53,7 @@ def test_remove_drift_holds_the_centre_of_mass(slabmd, backend, thermostat):
     assert drift(system, unwrapped(slabmd.folder / "end.h5") - system.position) == pytest.approx(0, abs=1e-5)
     assert items(slabmd.folder / "end.h5")["/settings@remove_drift"] == 1
     slabmd.run("end.h5", steps=0, remove_drift="off", checkpoint="off.h5")
-    assert "/settings@remove_drift" not in items(slabmd.folder / "off.h5")
+    assert items(slabmd.folder / "off.h5")["/settings@remove_drift"] == 0
 
 
 @pytest.mark.parametrize("every", [100, 37])

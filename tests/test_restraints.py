@@ -110,7 +110,9 @@ def test_copies_bring_their_restraints(slabmd):
 def test_other_restraints_make_another_system(slabmd):
     system = restrained(fluid())
     slabmd.run(system, steps=1, checkpoint="state.h5")
-    slabmd.run(system, steps=2, checkpoint="state.h5", restraint_scale=0)
+    released = {"steps": 2, "checkpoint": "state.h5", "restraint_scale": 0}
+    assert "another run" in slabmd.run(system, status=2, **released).stderr  # but of the same system
+    slabmd.run(system, overwrite=True, **released)
     system.restraints["position"][0] += 0.01
     assert "another system" in slabmd.run(system, steps=3, checkpoint="state.h5", status=2).stderr
     assert "Restraints   41, scaled by 0" in slabmd("info", "state.h5").stdout
