@@ -181,7 +181,7 @@ def test_rigid_water_across_the_faces(slabmd, backend):
         assert np.linalg.norm(links, axis=1) == pytest.approx(lengths[rows, 0], rel=1e-8)
         assert abs((links * np.diff(velocity[pairs], axis=1)[:, 0]).sum(1)).max() < 1e-6
 
-    system.coulomb = system.coulomb | {"grid": [16, 16, 16]}
+    system.state = {"pme_grid": [32, 32, 32]}
     here, there = (slabmd.run(system.but(position=system.position + by), steps=5).final for by in (0, 0.8))
     assert there["volume"] == pytest.approx(here["volume"], rel=1e-6)
     assert there["pressure_tensor"] == pytest.approx(here["pressure_tensor"], abs=0.5)
@@ -190,7 +190,11 @@ def test_rigid_water_across_the_faces(slabmd, backend):
 @pytest.mark.parametrize("pressure", [1, -15_000], ids=["steady", "growing"])
 def test_same_bits_on_any_grid_and_across_restarts(slabmd, backend, pressure):
     """Steps 40 and 41 are before and after a coupling. The growing box needs a finer grid for PME."""
-    path = water(pressure=pressure).write(slabmd.folder / "water.h5")
+    tight_fit = {
+        "coulomb": {"method": "pme", "cutoff": 0.6, "tolerance": 1e-3},
+        "state": {"pme_grid": [11] * 3},
+    }
+    path = water(pressure=pressure).but(**tight_fit).write(slabmd.folder / "water.h5")
     files = {"trajectory_every": 20, "fields_every": 20, "ewald_tolerance": 1e-3}
     whole = slabmd.run(path, steps=60, trajectory="whole.h5md", fields="whole.h5", **files)
     assert slabmd.run(path, steps=60, ranks=4, grid="2x1x2", ewald_tolerance=1e-3).final == whole.final
@@ -209,7 +213,7 @@ def test_same_bits_on_any_grid_and_across_restarts(slabmd, backend, pressure):
 
     first_grid = slabmd.run("water.h5", steps=0, ewald_tolerance=1e-3).report["pme"]["grid"]
     spacing = np.diag(boxes(whole)[-1]) / whole.report["pme"]["grid"]
-    assert spacing.max() <= 1.03 * 1.6 / first_grid[0]
+    assert spacing.max() <= 1.03 * whole.report["pme"]["cutoff"] / 4.0  # the reach of this scheme
     assert pressure > 0 or whole.report["pme"]["grid"] != first_grid
 
     # At a fixed volume, the files still go on.

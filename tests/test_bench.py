@@ -46,7 +46,7 @@ def as_documented(kind, position, edges):
         species=(ids % 3 > 0).astype(int),
         charge=np.where(ids % 3 > 0, 0.417, -0.834),
         lj=lennard_jones([[0.635968, 0], [0, 0]], np.full((2, 2), 0.315075), 0.9),
-        coulomb={"method": "pme", "cutoff": 0.9, "alpha": np.sqrt(-np.log(2 * 5e-4)) / 0.9},
+        coulomb={"method": "pme", "cutoff": 0.9},
         topology={"exclusion": (np.column_stack([ids, ids - ids % 3 + (ids + 1) % 3]), None)},
     )
 

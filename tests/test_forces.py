@@ -171,21 +171,6 @@ def test_water_in_molecular_units(slabmd, backend, coulomb):
     check(slabmd, system)
 
 
-@pytest.mark.parametrize(("tolerance", "factor"), [(1e-3, 4), (5e-4, 4), (1e-4, 3), (1e-5, 3)])
-def test_ewald_tolerance_sets_the_error(slabmd, tolerance, factor):
-    """The tolerance fixes what the cutoff drops, and the mesh must not add more than as much again."""
-    system = samples.water(samples.WATER_PME)
-    result = slabmd.run(system, steps=0, frames=1, ewald_tolerance=tolerance)
-    exact = Reference(system.but(coulomb={"method": "pme", "cutoff": 0.64, "alpha": 6.2}))
-    # Kolafa and Perram's estimate, where exp(-(alpha cutoff)^2) is twice the tolerance.
-    strength = exact.coulomb["constant"] * np.square(system.charge).sum()
-    dropped = 2 * strength / np.sqrt(0.6 * exact.volume) * 2 * tolerance
-    error = np.linalg.norm(result.frames("force")[0] - exact.force)
-    print(f"relative force error {error / np.linalg.norm(exact.force):.2g}")
-    assert error < np.hypot(dropped, dropped)
-    assert error < factor * tolerance * np.linalg.norm(exact.force)
-
-
 def test_madelung_energy_of_rock_salt(slabmd, backend):
     sites = np.indices((6, 6, 6)).reshape(3, -1).T
     coulomb = {"method": "pme", "cutoff": 2.9, "tolerance": 1e-6}

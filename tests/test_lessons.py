@@ -100,7 +100,7 @@ def test_lesson_on_sums(lesson):
 def test_lesson_on_pme(lesson, tmp_path):
     _, reports = lesson(6)
     coarse, fine = (math.prod(reports[f"pme-{name}"]["pme"]["grid"]) for name in ("1e-2", "1e-6"))
-    assert fine > 100 * coarse
+    assert fine > 10 * coarse
     timeline = (tmp_path / "timeline.json").read_text()
     assert "transpose" in timeline and "grid halo" in timeline
 

@@ -29,8 +29,15 @@ def test_they_still_run(slabmd, version, name, step):
     assert [items(file)["/slabmd@version"] for file in (path, slabmd.folder / "state.h5")] == [version, 3]
     assert result.frames("position", "step") == [step]
     assert np.array_equal(result.frames("position")[0], then[POSITIONS][frame])
-    for term in "bond", "angle", "dihedral", "lj", "coulomb", "kinetic":
+    for term in "bond", "angle", "dihedral", "lj", "kinetic":
         assert result.initial[term] == pytest.approx(then[f"/observables/{term}/value"][frame], rel=1e-4)
+    if version == 1:  # under PME, which must be at least as accurate as it was
+        exact = slabmd.run(path, steps=0, ewald_tolerance=1e-6).initial["coulomb"]
+        assert (
+            abs(result.initial["coulomb"] - exact)
+            < abs(then["/observables/coulomb/value"][frame] - exact)
+            < 0.04
+        )
 
 
 @pytest.mark.parametrize("version", [1, 2])

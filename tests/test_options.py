@@ -122,10 +122,11 @@ def test_frames_fall_on_the_first_step_and_on_multiples(slabmd, small):
 def test_an_ewald_tolerance_overrides_the_stored_mesh(slabmd):
     water = slabmd.generate("water", 700)
     with h5py.File(water, "r+") as file:
-        file["forcefield/coulomb"].attrs.update(alpha=2.0, grid=[10, 12, 14], order=5)
-    assert slabmd.run(water, steps=0).report["pme"] == {"alpha": 2.0, "grid": [10, 12, 14], "order": 5}
-    chosen = slabmd.run(water, steps=0, ewald_tolerance=1e-5).report["pme"]
-    assert chosen["alpha"] > 3 and min(chosen["grid"]) > 14
+        file["forcefield/coulomb"].attrs.update(alpha=4.5, grid=[40, 42, 48], order=6)
+    stored = slabmd.run(water, steps=0)
+    assert stored.report["pme"]["order"] == 6 and "from the input's alpha, grid and order" in stored.stdout
+    chosen = slabmd.run(water, steps=0, ewald_tolerance=5e-4).report["pme"]
+    assert chosen == {"grid": [10, 10, 10], "order": 4, "cutoff": 0.9}
 
 
 def test_generate_gives_one_system_on_any_rank_count(slabmd):

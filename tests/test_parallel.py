@@ -108,10 +108,12 @@ def test_two_nodes_of_two_cpu_ranks(slabmd, transport):
 
 
 def test_empty_ranks_and_ranks_without_planes(slabmd, backend):
-    """A few ions drift through a long box; its mesh has fewer planes than there are ranks."""
+    """A few ions drift through a long box; its mesh has fewer slices than there are ranks."""
     sites = samples.lattice((2, 2, 2), 1.3)
-    coulomb = {"method": "pme", "cutoff": 2.5, "alpha": 0.3, "grid": [6, 6, 5], "order": 4}
-    system = System([6, 6, 18], sites, charge=[0.5, -0.5] * 4, coulomb=coulomb)
+    coulomb = {"method": "pme", "cutoff": 2.5, "tolerance": 0.1}
+    system = System(
+        [6, 6, 18], sites, charge=[0.5, -0.5] * 4, coulomb=coulomb, state={"pme_grid": [6, 6, 18]}
+    )
     system = samples.heated(system, 0.3)
     system.velocity[:, 2] -= 8
     options = {"steps": 150, "balance": "off"}
@@ -131,11 +133,12 @@ def test_bond_that_stretches_over_several_slabs(slabmd, backend):
 
 def test_pme_on_a_grid_of_odd_and_prime_edges(slabmd, backend):
     """The bits are the same on any rank count."""
-    coulomb = {"method": "pme", "cutoff": 2.5, "alpha": 1.0, "order": 5}
-    system = samples.salt(coulomb | {"grid": [43, 37, 51]})
+    coulomb = {"method": "pme", "cutoff": 2.5, "tolerance": 3e-4}
+    system = samples.salt(coulomb).but(state={"pme_grid": [43, 37, 51]})
     alone = slabmd.run(system, steps=2)
+    assert (alone.report["pme"]["grid"], alone.report["pme"]["order"]) == ([43, 37, 51], 5)
     assert_same(slabmd.run(system, steps=2, ranks=5), alone)
-    smooth = slabmd.run(samples.salt(coulomb | {"grid": [48, 48, 48]}), steps=0)
+    smooth = slabmd.run(system.but(state={"pme_grid": [48, 48, 48]}), steps=0)
     assert alone.initial["coulomb"] == pytest.approx(smooth.initial["coulomb"], rel=1e-5)
 
 

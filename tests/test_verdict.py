@@ -48,7 +48,7 @@ def spinning_rotor():
 def gathering_ions():
     """Faint like charges fly at one point of a coarse grid, until it holds too many."""
     sites = samples.lattice((10, 10, 10), 8.0) - 40
-    coulomb = {"method": "pme", "cutoff": 1.0, "alpha": 1.0, "grid": [10, 10, 10], "order": 4}
+    coulomb = {"method": "pme", "cutoff": 20.0, "tolerance": 0.1}
     charged = {"charge": np.full(len(sites), 1e-3), "lj": samples.IDEAL, "coulomb": coulomb}
     return System(80, sites, velocity=-sites, settings={"dt": 0.01, "steps": 95}, **charged)
 

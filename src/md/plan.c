@@ -1,5 +1,7 @@
 #include "md/plan.h"
 
+#include "model/ewald.h"
+
 /* With this margin, no cutoff is ever clamped to half the box (forces/setup/pair_tables.c). */
 static double least_width(const Model *model) {
     return 2 * model_cutoff(model) / (1 - 1e-6);
@@ -9,18 +11,6 @@ bool barostat_has_room(const Model *model, const Box *box) {
     return box_least_width(box) > least_width(model);
 }
 
-static const double SPACING_GROWTH = 1.03; /* that PME's grid puts up with */
-static const double FINER_SPACING = 0.98;  /* of a grid that replaces it */
-
-/* The model's PME, with more points along any axis that has outgrown its spacing. */
-static Coulomb pme_for(const Model *model, const Box *box) {
-    Coulomb coulomb = model->coulomb;
-    for (int axis = 0; axis < 3; axis++)
-        if (box_length(box, axis) > SPACING_GROWTH * coulomb.spacing * coulomb.grid[axis])
-            coulomb.grid[axis] = smooth_length(box_length(box, axis) / (FINER_SPACING * coulomb.spacing));
-    return coulomb;
-}
-
 bool accept_box(Model *model, const Box *box, int64_t step, Error *error) {
     if (!barostat_has_room(model, box))
         return error_set(
@@ -28,21 +18,22 @@ bool accept_box(Model *model, const Box *box, int64_t step, Error *error) {
             "step %lld: the barostat has shrunk the box to a width of %g, and the cutoff of %g "
             "needs more than twice itself; use a larger system (--replicate) or a shorter cutoff",
             (long long)step, box_least_width(box), model_cutoff(model));
-    Coulomb coulomb = model->coulomb.method == COULOMB_PME ? pme_for(model, box) : model->coulomb;
+    const Ewald *old = &model->coulomb.ewald;
+    Ewald ewald = model->coulomb.method == COULOMB_PME ? ewald_for_box(old, box) : *old;
     double longest = fmax(box->edges[0], fmax(box->edges[1], box->edges[2]));
 
     /* A gas needs no more points than this, and one that grows for ever would fill the memory. */
     bool is_void =
-        memcmp(coulomb.grid, model->coulomb.grid, sizeof coulomb.grid) != 0 &&
-        ((double)coulomb.grid[0] * coulomb.grid[1] * coulomb.grid[2] > 0x1p24 + 1e3 * (double)model->atoms ||
-         !coulomb_check_grid(&coulomb, &(Error){0}));
+        memcmp(ewald.points, old->points, sizeof ewald.points) != 0 &&
+        ((double)ewald.points[0] * ewald.points[1] * ewald.points[2] > 0x1p24 + 1e3 * (double)model->atoms ||
+         !ewald_check_grid(&ewald, &(Error){0}));
     if (is_void || !(longest <= MOST_CUTOFFS_PER_EDGE * model_cutoff(model)))
         return error_set(
             error, STATUS_UNSOUND,
             "step %lld: the barostat has blown the box up to an edge of %g; the system has boiled "
             "or torn, so raise --pressure or lower the temperature",
             (long long)step, longest);
-    model->coulomb = coulomb;
+    model->coulomb.ewald = ewald;
     model->box = *box;
     model->box_has_moved = true;
     return true;
@@ -52,10 +43,12 @@ bool accept_box(Model *model, const Box *box, int64_t step, Error *error) {
  * thresholds, and the host then judges the very box that crosses one. */
 static PlanLimits limits_for(const Plan *plan, const Domain *domain, const Model *model) {
     PlanLimits limits = {.cutoff = plan->skin.cutoff, .skin = plan->skin.length};
+    double served[3] = {INFINITY, INFINITY, INFINITY};
+    if (model->coulomb.method == COULOMB_PME)
+        ewald_longest_vectors(&model->coulomb.ewald, served);
     for (int axis = 0; axis < 3; axis++) {
-        double width = box_width(&domain->box, axis), longest = MOST_CUTOFFS_PER_EDGE * model_cutoff(model);
-        if (model->coulomb.method == COULOMB_PME)
-            longest = fmin(longest, SPACING_GROWTH * model->coulomb.spacing * model->coulomb.grid[axis]);
+        double width = box_width(&domain->box, axis),
+               longest = fmin(MOST_CUTOFFS_PER_EDGE * model_cutoff(model), served[axis]);
         limits.least_width[axis] = (1 + 1e-6) * fmax(box_width(&domain->narrowest, axis), least_width(model));
         limits.most_width[axis] = (1 + domain->box_tolerance) * width;
         limits.most_length[axis] = (1 - 1e-9) * longest;

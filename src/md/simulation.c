@@ -111,10 +111,6 @@ Simulation *simulation_create(Model *model, Share *share, const Backend *backend
         *share = (Share){0};
         return NULL;
     }
-    Coulomb *coulomb = &model->coulomb;
-    if (model->settings.barostat.kind != BAROSTAT_NONE && coulomb->method == COULOMB_PME && !coulomb->spacing)
-        for (int axis = 0; axis < 3; axis++)
-            coulomb->spacing = fmax(coulomb->spacing, box_length(&model->box, axis) / coulomb->grid[axis]);
     bool draws = !model->has_velocities && model->settings.temperature >= 0;
     if (draws)
         draw_velocities(model, transport.comm, share);

@@ -14,6 +14,7 @@
 #include "model/settings.h"
 #include "physics/box.h"
 #include "physics/history.h"
+#include "physics/splitting.h"
 
 enum { MAX_ATOMS = INT32_MAX, MAX_TYPES = 4096, MOST_CUTOFFS_PER_EDGE = 1000000 };
 
@@ -46,14 +47,24 @@ static inline bool lj_is_switched(const LennardJones *lj) {
     return lj->modifier >= LJ_SWITCH;
 }
 
+/* How the Ewald sum is computed; all 0 until model/ewald.h has chosen, or a checkpoint has said. */
+typedef struct {
+    double error;  /* the largest relative error of the forces that the input allows */
+    double cutoff; /* of the pairs, which may be shorter than the input's */
+    int points[3];
+    const EwaldScheme *scheme;
+} Ewald;
+
+#define DEFAULT_EWALD_TOLERANCE 5e-4
+
 typedef struct {
     CoulombMethod method;
     double cutoff, constant, dielectric;
     bool excluded_pairs; /* a reaction field acts on these too, and on each charge itself */
-    double tolerance;
-    double alpha; /* alpha, grid and order are each 0 until chosen */
+    /* Under PME, these say only how accurate the forces must be. The last three are 0 unless given. */
+    double tolerance, alpha;
     int grid[3], order;
-    double spacing; /* the grid's widest when a barostat first moved the box; 0 until then */
+    Ewald ewald;
 } Coulomb;
 
 typedef struct {
@@ -175,15 +186,5 @@ void box_from_bits(const Box *box, const int64_t bits[3], double position[3], in
 static inline bool model_box_varies(const Model *model) {
     return model->box_has_moved || model->settings.barostat.kind != BAROSTAT_NONE;
 }
-
-/* The next length at which FFTs are quick. */
-int smooth_length(double least);
-
-/* Fills in whichever of alpha, grid and order are 0, from the tolerance. */
-void coulomb_choose_grid(Coulomb *coulomb, const Box *box);
-
-/* False, with STATUS_INPUT, unless the chosen grid is at least `order` points each way and under 2^31 in
- * all, with padding. */
-bool coulomb_check_grid(const Coulomb *coulomb, Error *error);
 
 #endif

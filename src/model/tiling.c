@@ -14,6 +14,8 @@ void tiling_enlarge(const int copies[3], Model *model) {
         box_stretch(&model->box, axis, copies[axis]);
         model->coulomb.grid[axis] = (int)fmin((double)model->coulomb.grid[axis] * copies[axis], INT32_MAX);
     }
+    if (!tiling_is_trivial(copies))
+        model->coulomb.ewald = (Ewald){.error = model->coulomb.ewald.error};
 }
 
 /* Upwards only, so that an atom on a lower face of the box keeps its image. */

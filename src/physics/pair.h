@@ -91,13 +91,26 @@ INLINE Real polynomial(const float *coefficients, int count, Real t) {
     return value;
 }
 
+/* One of the model's two polynomials, which has `extra` terms more than `term_count`. */
+INLINE Real screening_polynomial(const PairModel *model, const float *coefficients, int term_count, int extra,
+                                 Real r2) {
+    if (term_count == LONG_SCREENING ||
+        (term_count == ANY_SCREENING && model->screening_terms == LONG_SCREENING))
+        return polynomial(coefficients, LONG_SCREENING + extra,
+                          mul_add(r2, splat(model->screening_rate), splat(model->screening_offset)));
+    return polynomial(coefficients, (term_count == ANY_SCREENING ? (int)SHORT_SCREENING : term_count) + extra,
+                      r2);
+}
+
 /* 2 k_rf for a reaction field. Under Ewald summation, the force over r that the grid supplies to two unit
- * charges. */
+ * charges (physics/splitting.h). */
 INLINE Real screening(const PairModel *model, int term_count, Real r2) {
-    Real t = mul_add(r2, splat(model->screening_rate), splat(-1.0f));
-    if (term_count == ANY_SCREENING && model->screening_terms > SHORT_SCREENING)
-        return polynomial(model->screening, LONG_SCREENING, t);
-    return polynomial(model->screening, term_count == ANY_SCREENING ? (int)SHORT_SCREENING : term_count, t);
+    return screening_polynomial(model, model->screening, term_count, 0, r2);
+}
+
+/* What the reaction field adds to the energy of two unit charges, or minus what the grid does. */
+INLINE Real screening_energy(const PairModel *model, int term_count, Real r2) {
+    return screening_polynomial(model, model->screening_energy, term_count, 1, r2);
 }
 
 /* Of two unit charges. */
@@ -118,12 +131,11 @@ INLINE Real pair_force_over_r(const PairModel *model, LjForm form, int screening
         if (model->lj_switch != SWITCH_NONE)
             virial = switched_lj(model, terms, r2, inverse_r, inverse_r6).virial;
         virial = where_below(r2, terms.lj_cutoff2, virial);
-        terms.charges = where_below(r2, splat(model->coulomb_cutoff2), terms.charges);
     }
     Real force_over_r = virial * inverse_r2;
     if (screening_terms != NO_COULOMB)
-        force_over_r =
-            mul_add(terms.charges, coulomb_force_over_r(model, screening_terms, r2, inverse_r), force_over_r);
+        force_over_r = mul_add(where_below(r2, splat(model->coulomb_cutoff2), terms.charges),
+                               coulomb_force_over_r(model, screening_terms, r2, inverse_r), force_over_r);
     return where_below(r2, splat(model->cutoff2), force_over_r);
 }
 

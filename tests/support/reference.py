@@ -149,7 +149,10 @@ def kinetic_energy(system, velocity):
 
 
 class Reference:
-    """Energies, forces and pressure of a System. Under PME the system must store `alpha`.
+    """Energies, forces and pressure of a System.
+
+    Under PME this is the Ewald sum with the stored `alpha` and cutoff, as other programs compute it.
+    If a `grid` is stored, or no `alpha`, the sum is converged, and slabmd may err as much as that grid would.
 
     `dt` is the time step that has led to this state, if any has. The pressure then counts the half kicks.
     """
@@ -159,6 +162,13 @@ class Reference:
         self.volume = system.edges.prod()
         self.species = np.zeros(len(system), int) if system.species is None else np.asarray(system.species)
         self.coulomb = {"method": "none", "constant": COULOMB_CONSTANT[system.units]} | (system.coulomb or {})
+        self._asked = None
+        if self.coulomb["method"] == "pme" and ("grid" in self.coulomb or "alpha" not in self.coulomb):
+            half_box = 0.5 / length(np.linalg.inv(system.vectors).T).max()
+            self._asked, self.coulomb = (
+                self.coulomb,
+                self.coulomb | {"cutoff": half_box, "alpha": 4 / half_box},
+            )
         self.energy, self.energy_error = defaultdict(float), defaultdict(float)
         self.force, self.virial = np.zeros((len(system), 3)), 0.0
         self._force_error, self._roundings = np.zeros(len(system)), np.zeros(len(system))
@@ -382,17 +392,35 @@ class Reference:
         # A force from the mesh is a difference of float32 potentials, each about as large as an atom's own.
         self._force_error += TERM_ERROR * k * abs(charge) * abs(charge).max() * alpha**2
         self._virial_error += 3 * TERM_ERROR * self.wave_energy
-        if "grid" in self.coulomb:
-            self._allow_for_mesh(virial)
+        if self._asked and "grid" in self._asked:
+            self._allow_for_mesh((self.wave_energy, self.wave_force, virial))
 
-    def _allow_for_mesh(self, virial):
-        """A stored grid and order may err by one and a half times what the textbook method does."""
-        mesh = textbook_pme(
-            self.system, **{name: self.coulomb[name] for name in ("alpha", "constant", "grid", "order")}
-        )
-        self.energy_error["coulomb"] += 1.5 * abs(mesh[0] - self.wave_energy)
-        self._force_error += 1.5 * abs(mesh[1] - self.wave_force).max()
-        self._virial_error += 1.5 * abs(mesh[2] - virial)
+    def _allow_for_mesh(self, waves):
+        """slabmd may err by one and a half times what the textbook method does with the stored settings."""
+        system, asked = self.system, self._asked
+        mesh = textbook_pme(system, **{name: asked[name] for name in ("alpha", "constant", "grid", "order")})
+        parts = zip(mesh, ewald_pairs(system, asked), waves, ewald_pairs(system, self.coulomb), strict=True)
+        energy, force, virial = (abs(a + b - c - d) for a, b, c, d in parts)
+        self.energy_error["coulomb"] += 1.5 * energy
+        self._force_error += 1.5 * force.max()
+        self._virial_error += 1.5 * virial
+
+
+def ewald_pairs(system, coulomb):
+    """Energy, forces and virial of all but the waves, as if no pair were excluded."""
+    alpha, charge = coulomb["alpha"], np.sqrt(coulomb["constant"]) * np.asarray(system.charge)
+    i, j = np.triu_indices(len(system), 1)
+    apart = nearest_image(system.position[i] - system.position[j], system.box)
+    near = length(apart) < coulomb["cutoff"]
+    i, j, apart, r = i[near], j[near], apart[near], length(apart[near])
+    energy = charge[i] * charge[j] * erfc(alpha * r) / r
+    virial = energy + charge[i] * charge[j] * 2 * alpha / np.sqrt(np.pi) * np.exp(-((alpha * r) ** 2))
+    force = np.zeros((len(system), 3))
+    np.add.at(force, i, apart * (virial / r**2)[:, None])
+    np.add.at(force, j, -apart * (virial / r**2)[:, None])
+    background = -np.pi * charge.sum() ** 2 / (2 * system.edges.prod() * alpha**2)
+    own = -alpha / np.sqrt(np.pi) * dot(charge, charge)
+    return energy.sum() + own + background, force, virial.sum() + 3 * background
 
 
 def _waves(system, alpha, constant, numbers):

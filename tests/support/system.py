@@ -29,6 +29,7 @@ class System:
     topology: dict = field(default_factory=dict)
     settings: dict = field(default_factory=dict)
     tilt: ArrayLike = (0, 0, 0)  # xy, xz and yz; or give the box vectors as `edges`
+    state: dict = field(default_factory=dict)  # attributes, as a checkpoint has them
     restraints: dict | None = None  # atom, position and k
 
     def __post_init__(self):
@@ -69,6 +70,8 @@ class System:
         with h5py.File(path, "w") as file:
             file.create_group("slabmd").attrs.update(version=1, units=self.units)
             file.create_group("settings").attrs.update(self.settings)
+            if self.state:
+                file.create_group("state").attrs.update(self.state)
             lj = file.create_group("forcefield/lj")
             for name, value in self.lj.items():
                 (lj.attrs if name in ("modifier", "switch_distance", "tail", "tail_pressure") else lj)[

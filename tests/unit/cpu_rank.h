@@ -9,6 +9,8 @@
 #include "domain/atoms.h"
 #include "domain/blocks.h"
 #include "forces/pair/pairs.h"
+#include "forces/setup/pair_tables.h"
+#include "model/ewald.h"
 #include "physics/random.h"
 
 typedef struct {
@@ -39,26 +41,22 @@ typedef struct {
     PairModel model;
 } Sample;
 
-/* A reaction field, or Ewald screening so mild that its Taylor series serves as the polynomial. */
+/* A reaction field, or a splitting of the ladder with the model's number of terms. */
 static inline void add_coulomb(PairModel *model, double cutoff) {
     model->charge_product = 0x1p-68f;
     for (int type = 1; type < model->type_count; type += 3)
         model->types_without_lj |= (uint64_t)1 << type;
     if (model->screening_terms == CONSTANT_SCREENING) {
         model->screening[0] = (float)pow(cutoff, -3);
-        model->field_shift = (float)(1.5 / cutoff);
+        model->screening_energy[0] = (float)(-1.5 / cutoff);
+        model->screening_energy[1] = 0.5f * model->screening[0];
         return;
     }
-    double alpha = 1 / cutoff, coefficient[LONG_SCREENING] = {0};
-    for (int n = model->screening_terms - 1; n >= 0; n--) { /* Horner's rule in (alpha r)^2 = (t + 1) / 2 */
-        for (int k = LONG_SCREENING - 1; k >= 0; k--)
-            coefficient[k] = -0.5 * (coefficient[k] + (k ? coefficient[k - 1] : 0));
-        coefficient[0] += 4 * pow(alpha, 3) / (sqrt(PI) * tgamma(n + 1) * (2 * n + 3));
-    }
-    for (int k = 0; k < LONG_SCREENING; k++)
-        model->screening[k] = (float)coefficient[k];
-    model->alpha = (float)alpha;
-    model->coulomb_edge = (float)(erfc(1) / cutoff);
+    Ewald ewald = {.cutoff = 0.9 * cutoff, .scheme = EWALD_SCHEMES};
+    while (ewald.scheme->terms != model->screening_terms)
+        ewald.scheme++;
+    model->coulomb_cutoff2 = (float)(ewald.cutoff * ewald.cutoff);
+    set_up_splitting(model, &ewald);
 }
 
 static inline void make_model(Sample *sample) {
@@ -84,7 +82,7 @@ static inline void make_model(Sample *sample) {
                          .lj_cutoff2 = sample->lj_cutoff2,
                          .screening_terms = recipe->screening_terms,
                          .has_plain_coulomb = recipe->screening_terms != NO_COULOMB,
-                         .screening_rate = 2.0f / cutoff2,
+                         .screening_rate = 1.0f,
                          .coulomb_cutoff2 = recipe->screening_terms ? cutoff2 : 0.0f};
     if (recipe->form == LJ_GENERAL) {
         model->lj_switch = SWITCH_IN_R;

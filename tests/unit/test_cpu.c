@@ -152,7 +152,8 @@ static void many_weak_forces_do_not_wrap(void **state) {
     Sample *sample = make_sample(
         (Recipe){1200, {40.0f, 40.0f, 40.0f}, 0.1f, 19.0f, LJ_ONE_TYPE, 1, CONSTANT_SCREENING, 0.01f, false});
     sample->model.screening[0] = 14.0f;
-    sample->model.coulomb_edge = 1 / 19.0f + 7.0f * 19 * 19 - sample->model.field_shift;
+    sample->model.screening_energy[1] = 7.0f;
+    sample->model.coulomb_edge = 1 / 19.0f + 7.0f * 19 * 19 + sample->model.screening_energy[0];
     for (int id = 0; id < sample->recipe.atoms; id++) {
         sample->sites[id].tag = sample->traits[id].species = 1 << 30;
         sample->sites[id].at[2] += id < 1000 ? 0x60000000U : 0xC0000000U;
@@ -177,8 +178,9 @@ static void atoms_in_one_place_are_a_fault(void **state) {
 /* Adds one atom to `density`, and the slopes of the potential there to `slope`, point by point. */
 static void every_point(const PmeView *mesh, Position site, Total *density, Total slope[3]) {
     const int *points = mesh->points, order = mesh->order;
-    Spline x = spline_at(site.at[0], points[0], order), y = spline_at(site.at[1], points[1], order),
-           z = spline_at(site.at[2], points[2], order);
+    Spline x = spline_at(&mesh->window, site.at[0], points[0], order),
+           y = spline_at(&mesh->window, site.at[1], points[1], order),
+           z = spline_at(&mesh->window, site.at[2], points[2], order);
     for (int n = 0; n < order * order * order; n++) {
         int a = n % order, b = n / order % order, c = n / order / order,
             plane = brick_plane(mesh, z.first, c);
@@ -207,6 +209,9 @@ static void check_mesh(const Sample *sample, PmeView mesh, CpuIsa isa) {
     mesh.atoms = rank->view.atoms;
     mesh.rows = (Range){0, mesh.points[1]};
     mesh.type = SPREAD_CHARGES;
+    for (int n = 0; n < EWALD_SCHEME_COUNT; n++)
+        if (EWALD_SCHEMES[n].order == mesh.order)
+            mesh.window = EWALD_SCHEMES[n].window;
     mesh.spread_scale = 0x1p-6f;
     for (int axis = 0; axis < 3; axis++)
         mesh.gather_scale[axis] = ldexpf(1, 20 + axis);

@@ -179,15 +179,6 @@ static void coordinates_on_and_beyond_the_faces_keep_their_place(void **state) {
     assert_memory_equal(image, ((int32_t[]){1, 0, -997}), sizeof image);
 }
 
-static void the_default_mesh_of_the_dhfr_box_is_the_usual_one(void **state) {
-    (void)state;
-    Coulomb coulomb = {.method = COULOMB_PME, .cutoff = 0.9, .tolerance = 5e-4};
-    coulomb_choose_grid(&coulomb, &(Box){.edges = {6.223, 6.223, 0.5}});
-    assert_near(coulomb.alpha, 2.92029, 1e-5);
-    assert_int_equal(coulomb.order, 4);
-    assert_memory_equal(coulomb.grid, ((int[]){56, 56, 8}), sizeof coulomb.grid);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(catalogue_numbers_by_first_appearance),
@@ -196,7 +187,6 @@ int main(void) {
         cmocka_unit_test(other_shapes_are_refused),
         cmocka_unit_test(a_ring_through_the_boundary_tiles_into_one_longer_ring),
         cmocka_unit_test(coordinates_on_and_beyond_the_faces_keep_their_place),
-        cmocka_unit_test(the_default_mesh_of_the_dhfr_box_is_the_usual_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,8 @@
-/* The arithmetic under the same bits on any rank count: random numbers, sums, positions, quanta, splines. */
+/* The arithmetic under the same bits on any rank count: random numbers, sums, positions, quanta. */
 #include "physics_checks.h"
 
 #include "physics/box.h"
 #include "physics/fixed_force.h"
-#include "physics/spline.h"
 #include "physics/sum.h"
 
 /* The known answers that Philox's authors publish with their Random123 library. */
@@ -124,31 +123,6 @@ static void overflow_is_noticed(void **state) {
     assert_false(fits_fixed(vec(0, 0, NAN)));
 }
 
-/* A B-spline's weights add to 1, are centred on the atom, and have a variance of order / 12. */
-static void splines_have_their_moments(void **state) {
-    (void)state;
-    const int points = 30;
-    for (int n = 0; n < 600; n++) {
-        int order = 4 + n % 3;
-        uint32_t coarse = n < 3 ? 0 : n < 6 ? ~0U : any_word();
-        Spline spline = spline_at(coarse, points, order);
-        assert_in_range(spline.first, 0, points - 1);
-        double moment[3] = {0}, slope_moment[3] = {0};
-        for (int k = 0; k < order; k++) {
-            double offset = remainder(spline.first + k - coarse * 0x1p-32 * points, points);
-            for (int power = 0; power < 3; power++) {
-                moment[power] += spline.weight[k] * pow(offset, power);
-                slope_moment[power] += spline.slope[k] * pow(offset, power);
-            }
-        }
-        const double expected[3] = {1, 0, order / 12.0};
-        for (int power = 0; power < 3; power++) {
-            assert_near(moment[power], expected[power], 1e-6);
-            assert_near(slope_moment[power], power == 1, 1e-6);
-        }
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(philox_gives_the_published_answers),
@@ -161,7 +135,6 @@ int main(void) {
         cmocka_unit_test(one_of_two_heights_is_below),
         cmocka_unit_test(both_ways_of_rounding_a_force_agree),
         cmocka_unit_test(overflow_is_noticed),
-        cmocka_unit_test(splines_have_their_moments),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

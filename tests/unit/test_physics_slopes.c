@@ -2,6 +2,8 @@
  * runs of tests/test_forces.py to say. */
 #include "physics_checks.h"
 
+#include "forces/setup/pair_tables.h"
+#include "model/ewald.h"
 #include "physics/angles.h"
 #include "physics/listed_pair.h"
 
@@ -33,7 +35,8 @@ static PairModel pair_model(Switch lj_switch) {
                        .lj_switch = lj_switch,
                        .charge_product = 0.5f,
                        .screening_terms = CONSTANT_SCREENING,
-                       .screening = {0.03f}};
+                       .screening = {0.03f},
+                       .screening_energy = {0, 0.015f}};
     model.switch_start = lj_switch == SWITCH_IN_R ? 1.5f : 2.25f;
     model.switch_rate = lj_switch == SWITCH_IN_R ? 1.0f : 0.25f;
     return model;
@@ -58,9 +61,9 @@ static void pairs(void **state) {
 static Potential link_curve(const void *row, float r) {
     PairModel model = pair_model(SWITCH_IN_R);
     if (((const Parameters *)row)->style == STYLE_EXCLUSION) {
-        model.alpha = 0.9f;
-        model.screens_exclusions = true;
-        model.coulomb_cutoff2 = 0; /* within it the force is a fitted polynomial, which the engine supplies */
+        Ewald ewald = {.cutoff = 1.15, .scheme = EWALD_SCHEMES};
+        model.coulomb_cutoff2 = 1.15f * 1.15f;
+        set_up_splitting(&model, &ewald);
     }
     ListedResult link = listed_evaluate(&model, row, 1, -2, r * r);
     return (Potential){link.bond + link.pair.lj + link.pair.coulomb, -link.force_over_r * r};
@@ -88,19 +91,19 @@ static void fene_breaks_at_its_limit(void **state) {
 typedef struct {
     Parameters row;
     Vec start[4], heading[4];
-} Motion;
+} Displacement;
 
-static Vec link_at(const Motion *motion, int from, int to, float t) {
+static Vec link_at(const Displacement *motion, int from, int to, float t) {
     return vec_step(vec_sub(motion->start[to], motion->start[from]), t,
                     vec_sub(motion->heading[to], motion->heading[from]));
 }
 
-static float relative_rate(const Motion *motion, Vec gradient, int atom, int anchor) {
+static float relative_rate(const Displacement *motion, Vec gradient, int atom, int anchor) {
     return vec_dot(gradient, vec_sub(motion->heading[atom], motion->heading[anchor]));
 }
 
 static Potential bend_curve(const void *context, float t) {
-    const Motion *motion = context;
+    const Displacement *motion = context;
     Angle angle = angle_geometry(link_at(motion, 1, 0, t), link_at(motion, 1, 2, t));
     Potential potential = angle_potential(&motion->row, angle);
     potential.slope *=
@@ -109,7 +112,7 @@ static Potential bend_curve(const void *context, float t) {
 }
 
 static Potential torsion_curve(const void *context, float t) {
-    const Motion *motion = context;
+    const Displacement *motion = context;
     Torsion torsion =
         torsion_geometry(link_at(motion, 0, 1, t), link_at(motion, 1, 2, t), link_at(motion, 2, 3, t));
     Potential potential = torsion_potential(&motion->row, torsion.angle);
@@ -123,8 +126,9 @@ static Potential torsion_curve(const void *context, float t) {
 static void check_motions(Curve curve, const Parameters *rows, size_t count) {
     for (size_t n = 0; n < 12 * count; n++) {
         float phi = (float)(PI / 6) * ((float)(n % 12) - 5.5f);
-        Motion motion = {.row = rows[n / 12],
-                         .start = {{0.9f, 0, -0.4f}, {0, 0, 0}, {0, 0, 1.1f}, {cosf(phi), sinf(phi), 1.4f}}};
+        Displacement motion = {
+            .row = rows[n / 12],
+            .start = {{0.9f, 0, -0.4f}, {0, 0, 0}, {0, 0, 1.1f}, {cosf(phi), sinf(phi), 1.4f}}};
         for (int atom = 0; atom < 4; atom++)
             motion.heading[atom] = vec((float)any_between(-0.5, 0.5), (float)any_between(-0.5, 0.5),
                                        (float)any_between(-0.5, 0.5));

@@ -10,6 +10,7 @@
 #include "app/run/load.h"
 #include "app/run/overrides.h"
 #include "base/memory.h"
+#include "model/ewald.h"
 
 enum { SEED = 1 };
 
@@ -47,7 +48,7 @@ static bool run_once(const Bench *bench, Trial *trial, Outcome *outcome, Error *
     model_destroy(&trial->model);
     trial->model = model;
     trial->model.settings.steps = trial->steps;
-    if (!settle_pme_grid(&trial->model, error)) {
+    if (!ewald_choose(&trial->model, error)) {
         free(share.atoms);
         return false;
     }

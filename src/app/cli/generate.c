@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "comm/comm.h"
 #include "io/system/system_file.h"
+#include "model/ewald.h"
 
 typedef struct {
     Order order;
@@ -83,7 +84,7 @@ bool generate_command(const Comm *comm, int count, char *const *arguments, Error
     if (outputs_reserve(&request.outputs, comm, error) &&
         load_generated(comm, request.order, (int[]){1, 1, 1}, request.seed, &model, &share, error)) {
         write_shares(comm, request.outputs.paths[OUTPUT_SYSTEM], &model, &share, error);
-        if (comm_agree(comm, error) && settle_pme_grid(&model, error)) {
+        if (comm_agree(comm, error) && ewald_choose(&model, error)) {
             show_model(&model);
             say("Wrote        %s\n", printable(request.outputs.paths[OUTPUT_SYSTEM]));
         }

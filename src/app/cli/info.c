@@ -11,6 +11,7 @@
 #include "app/run/overrides.h"
 #include "comm/comm.h"
 #include "io/describe.h"
+#include "model/ewald.h"
 
 static const Option options[] = {
     {"--overwrite", NULL, OPTION_FLAG, .help = "every command takes it; this one writes no file"}, {0}};
@@ -55,7 +56,7 @@ bool info_command(const Comm *comm, int count, char *const *arguments, Error *er
         show_frames(&file);
         return true;
     }
-    if (settle_pme_grid(&model, error))
+    if (ewald_choose(&model, error))
         show_model(&model);
     show_output_settings(&model.settings.outputs);
     say("Fingerprint  %016" PRIx64 "\n", fingerprints_of_system(comm, &model, &share).system);

@@ -11,6 +11,7 @@
 #include "app/run/stops.h"
 #include "base/hash.h"
 #include "md/minimize.h"
+#include "model/ewald.h"
 
 enum { DEFAULT_STEPS = 20000, STEPS_PER_ROW = 100, ROWS_PER_PACE = 10 };
 static const double DEFAULT_TOLERANCE[] = {[UNITS_REDUCED] = 0.01, [UNITS_MOLECULAR] = 10};
@@ -96,7 +97,7 @@ static bool descend(Minimization *work, Error *error) {
          work->descent.step < last && !work->descent.converged && !simulation_was_stopped(simulation);) {
         int64_t until = work->descent.step + pace;
         if (!simulation_advance(simulation, until < last ? until : last, &(StopCallback){watch, NULL},
-                               error) ||
+                                error) ||
             !inspect_start(&job->inspection, simulation, error))
             return false;
         note_descent(work);
@@ -164,7 +165,7 @@ static void minimize(void *context, Model *model, Share *share, Error *error) {
     *tolerance = *tolerance > 0 ? *tolerance : DEFAULT_TOLERANCE[model->units];
     Model still = minimizer_model(model, share);
     if (scale_restraints(request->restraint_scale, job->outputs.input, &still, error))
-        settle_pme_grid(&still, error);
+        ewald_choose(&still, error);
     if (!job_check_options_agree(
             job, HASH_NUMBERS(0, *tolerance, (double)request->steps, request->restraint_scale), error))
         return;

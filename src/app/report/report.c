@@ -54,11 +54,12 @@ static void report_system(Json *json, const Model *model) {
     json_close(json, '}');
     if (model->coulomb.method != COULOMB_PME)
         return;
-    const int *grid = model->coulomb.grid;
+    const Ewald *ewald = &model->coulomb.ewald;
+    const int *grid = ewald->points;
     json_open_row(json, "pme", '{');
-    json_number(json, "alpha", model->coulomb.alpha);
     json_numbers(json, "grid", (double[]){grid[0], grid[1], grid[2]}, 3);
-    json_integer(json, "order", model->coulomb.order);
+    json_integer(json, "order", ewald->scheme->order);
+    json_number(json, "cutoff", ewald->cutoff);
     json_close(json, '}');
 }
 

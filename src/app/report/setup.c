@@ -9,6 +9,7 @@
 #include "app/report/terminal.h"
 #include "comm/comm.h"
 #include "io/describe.h"
+#include "model/ewald.h"
 
 enum { MOST_TYPES_SHOWN = 8 };
 
@@ -74,9 +75,13 @@ static void show_coulomb(const Model *model) {
         say(", dielectric %g%s", coulomb->dielectric,
             coulomb->excluded_pairs ? ", on excluded pairs too" : "");
     say(", net charge %g\n", round(1e4 * charge) / 1e4 + 0.0); /* adding 0 turns -0 into 0 */
-    if (coulomb->method == COULOMB_PME)
-        say("PME mesh     %d x %d x %d, order %d, alpha %g /%s\n", coulomb->grid[0], coulomb->grid[1],
-            coulomb->grid[2], coulomb->order, coulomb->alpha, length);
+    if (coulomb->method != COULOMB_PME)
+        return;
+    const Ewald *ewald = &coulomb->ewald;
+    say("PME mesh     %d x %d x %d, order %d, pairs to %g %s; force error about %.1e, for %.1e from %s\n",
+        ewald->points[0], ewald->points[1], ewald->points[2], ewald->scheme->order, ewald->cutoff, length,
+        ewald_error(model), ewald->error,
+        ewald->error < coulomb->tolerance ? "the input's alpha, grid and order" : "the tolerance");
 }
 
 static void show_potentials(const Model *model) {

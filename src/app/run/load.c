@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/memory_limit.h"
 #include "io/system/system_reader.h"
+#include "model/ewald.h"
 #include "model/flat.h"
 #include "model/kinds.h"
 #include "model/site_groups.h"
@@ -56,11 +57,7 @@ static bool check_box(const Model *model, Error *error) {
             return error_set(error, STATUS_INPUT,
                              "/topology/constraint/parameters: a length of %g is half the box or more",
                              lengths->values[row]);
-    if (model->coulomb.method != COULOMB_PME || model->coulomb.grid[0] == 0)
-        return true;
-    Coulomb chosen = model->coulomb;
-    coulomb_choose_grid(&chosen, &model->box);
-    return coulomb_check_grid(&chosen, error);
+    return ewald_check_input(&model->coulomb, error);
 }
 
 /* Shares are in order of id, so taking the ranks in turn numbers the kinds by their lowest atom. */

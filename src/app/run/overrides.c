@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "md/plan.h"
+#include "model/ewald.h"
 #include "model/tiling.h"
 
 /* ---- The thermostat ---- */
@@ -117,20 +118,13 @@ bool scale_restraints(double scale, const char *input, Model *model, Error *erro
     return true;
 }
 
-bool settle_pme_grid(Model *model, Error *error) {
-    if (model->coulomb.method != COULOMB_PME)
-        return true;
-    coulomb_choose_grid(&model->coulomb, &model->box);
-    return coulomb_check_grid(&model->coulomb, error);
-}
-
 /* A job that repeats the option on its own checkpoint keeps the grid that the barostat has left. */
 static void change_ewald_tolerance(double tolerance, Coulomb *coulomb) {
-    if (tolerance < 0 || (coulomb->spacing > 0 && tolerance == coulomb->tolerance))
+    if (tolerance < 0 || (tolerance == coulomb->tolerance && coulomb->alpha == 0 && coulomb->grid[0] == 0))
         return;
     coulomb->tolerance = tolerance;
-    coulomb->alpha = coulomb->spacing = 0;
-    coulomb->grid[0] = coulomb->grid[1] = coulomb->grid[2] = coulomb->order = 0;
+    coulomb->alpha = coulomb->grid[0] = coulomb->grid[1] = coulomb->grid[2] = coulomb->order = 0;
+    coulomb->ewald = (Ewald){0};
 }
 
 /* ---- All together ---- */
@@ -177,7 +171,7 @@ bool overrides_apply(const Overrides *overrides, const char *input, Model *model
     return settle_thermostat(overrides, &stored, input, model, error) &&
            settle_barostat(changes, &stored, input, model, error) &&
            check_effects(overrides, &stored, input, model, error) &&
-           scale_restraints(scale, input, model, error) && settle_pme_grid(model, error);
+           scale_restraints(scale, input, model, error) && ewald_choose(model, error);
 }
 
 Settings settings_to_keep(const Model *model, const Settings *stored) {

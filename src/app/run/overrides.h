@@ -22,7 +22,4 @@ Settings settings_to_keep(const Model *model, const Settings *stored);
 /* Applies --restraint-scale, unless it is negative. It replaces the stored scale, so a job may repeat it. */
 bool scale_restraints(double scale, const char *input, Model *model, Error *error);
 
-/* Under PME, settles whatever of the grid the model leaves open. */
-bool settle_pme_grid(Model *model, Error *error);
-
 #endif

@@ -7,31 +7,13 @@
 enum { TERM_LJ, TERM_COULOMB, TERM_EDGE, TERM_VIRIAL, TERMS = TERM_VIRIAL + TENSOR_PARTS };
 _Static_assert(SUM_VIRIAL - SUM_LJ == TERM_VIRIAL, "the terms are in the order of their sums");
 
-/* The energy of two unit charges is 1/r plus a polynomial in the t of screening(). */
-typedef struct {
-    float coefficient[LONG_SCREENING + 1];
-} Smooth;
-
-static Smooth smooth_part(const PairModel *model) {
-    Smooth smooth = {{0.0f}};
-    if (model->screening_terms == NO_COULOMB)
-        return smooth;
-    double rate = model->screening_rate, at_cutoff = 1 / sqrt((double)model->coulomb_cutoff2);
-    for (int n = 0; n < model->screening_terms; n++) {
-        smooth.coefficient[n + 1] = (float)(model->screening[n] / (2 * rate * (n + 1)));
-        at_cutoff += smooth.coefficient[n + 1];
-    }
-    smooth.coefficient[0] = (float)(model->coulomb_edge - at_cutoff);
-    return smooth;
-}
-
 INLINE Floats cubed_lanes(Floats x) {
     return x * x * x;
 }
 
 /* In the pair unit. */
-INLINE void bundle_energies(const PairModel *model, const Smooth *smooth, bool has_lj, PairTerms terms,
-                            Floats r2, Floats energy[TERM_VIRIAL]) {
+INLINE void bundle_energies(const PairModel *model, bool has_lj, PairTerms terms, Floats r2,
+                            Floats energy[TERM_VIRIAL]) {
     Floats inverse_r2 = inverse(r2), inverse_r = root_lanes(inverse_r2);
     energy[TERM_LJ] = energy[TERM_COULOMB] = energy[TERM_EDGE] = splat(0.0f);
     if (has_lj) {
@@ -44,10 +26,7 @@ INLINE void bundle_energies(const PairModel *model, const Smooth *smooth, bool h
         energy[TERM_EDGE] = where_below(r2, terms.lj_cutoff2, model->lj_shifted ? splat(0.0f) : edge);
     }
     if (model->screening_terms != NO_COULOMB) {
-        Floats t = mul_add(r2, splat(model->screening_rate), splat(-1.0f));
-        Floats sum = model->screening_terms > SHORT_SCREENING
-                         ? polynomial(smooth->coefficient, LONG_SCREENING + 1, t)
-                         : polynomial(smooth->coefficient, SHORT_SCREENING + 1, t);
+        Floats sum = screening_energy(model, ANY_SCREENING, r2);
         Floats cutoff2 = splat(model->coulomb_cutoff2);
         energy[TERM_COULOMB] = where_below(r2, cutoff2, terms.charges * (inverse_r + sum));
         energy[TERM_EDGE] += where_below(r2, cutoff2, terms.charges * model->coulomb_edge);
@@ -111,7 +90,6 @@ typedef struct {
     const PairList *list;
     const State *state;
     PairModel model;
-    Smooth smooth;
     int first_term; /* that is wanted */
     int bundles;    /* in the sums */
     LaneSums sums[TERMS];
@@ -150,7 +128,7 @@ INLINE void measure_with(Meter *restrict meter, bool has_lj, const Pairs *restri
     if (meter->first_term == TERM_VIRIAL)
         return;
     for (int n = 0; n < count; n++)
-        bundle_energies(model, &meter->smooth, has_lj, terms[n], pairs[n].r2, energy[n]);
+        bundle_energies(model, has_lj, terms[n], pairs[n].r2, energy[n]);
     for (int n = 0; n < count; n++) {
         Floats size = splat(0.0f);
         UNROLL
@@ -191,11 +169,7 @@ static void measure_twins(Meter *meter, const ForceView *view, const TwinRows *r
 
 void PER_ISA(measure_list)(const PairList *list, const ForceView *view) {
     const PairModel *model = &view->field.pairs;
-    Meter meter = {.list = list,
-                   .state = &view->state,
-                   .model = *model,
-                   .smooth = smooth_part(model),
-                   .first_term = TERM_LJ};
+    Meter meter = {.list = list, .state = &view->state, .model = *model, .first_term = TERM_LJ};
     for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
         const Bundles *bundles = &list->bundles[zone];
         for (size_t next = 0; next < bundles->count;) {

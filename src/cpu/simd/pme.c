@@ -78,15 +78,16 @@ typedef struct {
     float x_weight[BATCH][ROW_POINTS], x_slope[BATCH][ROW_POINTS]; /* 0 beyond the order */
 } Splines;
 
-INLINE void find_splines(const Position *positions, int count, const int points[3], int order, bool slopes,
+INLINE void find_splines(const PmeView *pme, const Position *positions, int count, int order, bool slopes,
                          Splines *splines) {
+    const Window window = pme->window;
     for (int axis = 0; axis < 3; axis++) {
         uint32_t at[BATCH];
         for (int n = 0; n < count; n++)
             at[n] = positions[n].at[axis];
-        int along = points[axis];
+        int along = pme->points[axis];
         for (int n = 0; n < count; n++) {
-            Spline spline = spline_at(at[n], along, order);
+            Spline spline = spline_at(&window, at[n], along, order);
             splines->first[axis][n] = spline.first;
             UNROLL
             for (int k = 0; k < order; k++) {
@@ -164,8 +165,7 @@ INLINE void visit_atoms(const Padded *padded, int order, bool spreading) {
     memset(&splines, 0, sizeof splines);
     for (int first = 0, home = home_count(&padded->pme.state); first < home; first += BATCH) {
         int count = lesser(BATCH, home - first);
-        find_splines(padded->pme.atoms.position + first, count, padded->pme.points, order, !spreading,
-                     &splines);
+        find_splines(&padded->pme, padded->pme.atoms.position + first, count, order, !spreading, &splines);
         for (int n = 0; n < count; n++) {
             int32_t species = padded->pme.atoms.position[first + n].tag;
             if (spreading)

@@ -3,33 +3,72 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "forces/tables/cubics.h"
 
-/* The discrete transform of the spline along each axis, which is real because the spline is centred. */
-static double *upload_moduli(Device *device, const int points[3], int order) {
+/* The window does not pass a wave of `angle` radians a spacing unchanged: an atom at the offset u spreads
+ * z(u) times what it should. Dividing by the mean of |z|^2 over that of z leaves the least error. */
+static double window_modulus(const EwaldScheme *scheme, double angle) {
+    enum { OFFSETS = 32 };
+    double power = 0, mean = 0;
+    for (int n = 0; n < OFFSETS; n++) {
+        float u = ((float)n + 0.5f) / OFFSETS - 0.5f;
+        Spline spline = spline_of_offset(&scheme->window, u, scheme->order);
+        double real = 0, imaginary = 0;
+        for (int k = 0; k < scheme->order; k++) {
+            double phase = angle * (k - 0.5 * (scheme->order - 1) - u);
+            real += spline.weight[k] * cos(phase);
+            imaginary += spline.weight[k] * sin(phase);
+        }
+        power += real * real + imaginary * imaginary;
+        mean += real;
+    }
+    return power / mean;
+}
+
+static const double *upload_moduli(Device *device, const Ewald *ewald) {
+    const int *points = ewald->points;
     size_t count = (size_t)points[0] + points[1] + points[2];
     double *moduli = allocate(count, sizeof *moduli), *next = moduli;
-    for (int axis = 0; axis < 3; axis++) {
-        Spline spline = spline_at(0, points[axis], order);
-        for (int m = 0; m < points[axis]; m++, next++)
-            for (int k = 0; k < order; k++)
-                *next += spline.weight[k] * cos(2 * PI * m * (spline.first + k) / points[axis]);
-    }
-    double *uploaded = device_upload(device, moduli, count, sizeof *moduli);
+    for (int axis = 0; axis < 3; next += points[axis++])
+        for (int m = 0; 2 * m <= points[axis]; m++)
+            next[m] = next[(points[axis] - m) % points[axis]] =
+                window_modulus(ewald->scheme, 2 * PI * m / points[axis]);
+    const double *uploaded = device_upload(device, moduli, count, sizeof *moduli);
     free(moduli);
     return uploaded;
 }
 
-void pme_init(Pme *pme, const Coulomb *coulomb, const ForceField *field, const Domain *domain,
+/* The form factor is the Fourier transform of the splitting's ball of charge: the integral over its shells of
+ * sin(k r) / (k r). Each panel of the integral takes Gauss's rule of three points. */
+static const Piece *upload_form_factor(Device *device, const EwaldScheme *scheme) {
+    enum { PANELS = 48, POINTS = FORM_PIECES + 1 };
+    double values[POINTS] = {1};
+    for (int node = 0; node < 3 * PANELS; node++) {
+        int panel = node / 3, side = node % 3 - 1;
+        double x = (panel + 0.5 + side * sqrt(0.15)) / PANELS;
+        double charge = splitting_shell(scheme, x) * (side ? 5 : 8) / (18 * PANELS);
+        for (int n = 1; n < POINTS; n++) {
+            double angle = x * n / FORM_PIECES_PER_UNIT;
+            values[n] += charge * sin(angle) / angle;
+        }
+    }
+    Piece pieces[POINTS];
+    fit_smooth_function(values, POINTS, 1, pieces);
+    return device_upload(device, pieces, POINTS, sizeof *pieces);
+}
+
+void pme_init(Pme *pme, const Ewald *ewald, const ForceField *field, const Domain *domain,
               const Reduction *reduction) {
     Device *device = reduction->device;
-    const int *points = coulomb->grid;
+    const int *points = ewald->points;
     *pme = (Pme){.device = device};
     Grid *grid = &pme->grid;
     grid_init(grid, device, reduction->transport, device->backend->pme->fft, points);
 
     double atoms_per_point = (double)domain->total_atoms / points[0] / points[1] / points[2];
     pme->headroom = 6 + (int)ceil(log2(fmax(1, atoms_per_point)));
-    pme->view = (PmeView){.order = coulomb->order,
+    pme->view = (PmeView){.order = ewald->scheme->order,
+                          .window = ewald->scheme->window,
                           .plane_stride = grid->plane_points,
                           .type = SPREAD_CHARGES,
                           .type_mask = field->tables.pairs.type_mask,
@@ -37,9 +76,10 @@ void pme_init(Pme *pme, const Coulomb *coulomb, const ForceField *field, const D
     pme->per_count = field->charge_per_tag / pme->view.spread_scale;
     pme->waves = (WaveArguments){.first_y = grid->slices.first,
                                  .slices = grid->slices.count,
-                                 .alpha = coulomb->alpha,
+                                 .cutoff = ewald->cutoff,
+                                 .form_factor = upload_form_factor(device, ewald->scheme),
                                  .per_count = pme->per_count,
-                                 .moduli = upload_moduli(device, points, coulomb->order),
+                                 .moduli = upload_moduli(device, ewald),
                                  .waves = grid->waves,
                                  .influence = device_allocate(device, grid->wave_count, sizeof(float))};
     for (int axis = 0; axis < 3; axis++) {
@@ -57,6 +97,7 @@ void pme_follow_box(Pme *pme) {
 void pme_destroy(Pme *pme) {
     device_release(pme->device, pme->scratch.data);
     device_release(pme->device, pme->waves.moduli);
+    device_release(pme->device, pme->waves.form_factor);
     device_release(pme->device, pme->waves.influence);
     grid_destroy(&pme->grid);
 }

@@ -1,4 +1,4 @@
-/* Smooth particle-mesh Ewald: spread the charges onto a Grid, convolve them with the influence function, and
+/* Particle-mesh Ewald: spread the charges onto a Grid, convolve them with the influence function, and
  * gather the forces. It needs the home atoms alone, and runs in PME_QUEUE. */
 #ifndef SLABMD_FORCES_PME_PME_H
 #define SLABMD_FORCES_PME_PME_H
@@ -18,8 +18,8 @@ typedef struct {
     double per_count; /* q sqrt(k) in one count of the grid */
 } Pme;
 
-/* All collective. `coulomb` gives the splitting, the points and the order. */
-void pme_init(Pme *pme, const Coulomb *coulomb, const ForceField *field, const Domain *domain,
+/* All collective. */
+void pme_init(Pme *pme, const Ewald *ewald, const ForceField *field, const Domain *domain,
               const Reduction *reduction);
 void pme_destroy(Pme *pme);
 

@@ -6,6 +6,7 @@
 #include "domain/atom_arrays.h"
 #include "forces/pme/fft.h"
 #include "forces/virial.h"
+#include "physics/cubic.h"
 #include "physics/spline.h"
 
 enum { SPREAD_CHARGES = -1, SPREAD_ALL_ATOMS = -2 };
@@ -15,6 +16,7 @@ typedef struct {
     State state;
     AtomArrays atoms;
     int points[3], order;
+    Window window;
     int first_plane, planes; /* these may wrap */
     Range rows;              /* of each plane, that atoms can touch; likewise */
     int plane_stride;
@@ -67,14 +69,19 @@ INLINE void add_pme_force(const PmeView *pme, int i, int32_t species, Vec slope)
     add_force(&pme->atoms, i, round_fixed(force));
 }
 
+/* The table of the splitting's form factor, as a function of the wave number times the cutoff. Beyond the
+ * table it is too small to matter. */
+enum { FORM_PIECES_PER_UNIT = 8, FORM_PIECES = 64 * FORM_PIECES_PER_UNIT };
+
 /* A rank's slices of the transformed grid, as [z][y - first_y][x]. Only x from 0 to points / 2 is kept. */
 typedef struct {
     State state;
     int points[3];
     int first_y, slices;
-    double alpha;
+    double cutoff;
+    const Piece *form_factor;
     double per_count;     /* q sqrt(k) in one count of the grid */
-    const double *moduli; /* of the spline's transform: along x, then y, then z */
+    const double *moduli; /* what the window does to a wave: along x, then y, then z */
     Complex *waves;
     float *influence;
     int field; /* for shape_field: -1 for the potential, else the axis of the electric field */
@@ -127,17 +134,31 @@ INLINE Wave wave_at(const WaveArguments *grid, int n) {
     return wave;
 }
 
-/* pi^2 m^2 / alpha^2 */
-INLINE double damping(const WaveArguments *grid, const Wave *wave) {
-    return PI * PI * wave->m2 / (grid->alpha * grid->alpha);
+/* The factor that takes a wave of the charge to one of the potential. */
+typedef struct {
+    double value;
+    double form_slope; /* the form factor's part in |m| times its slope by |m| */
+} Influence;
+
+/* Poisson's equation divides by the squared wave number. The form factor turns point charges into the
+ * splitting's balls, and the moduli undo the blurring by the window that spreads and the one that gathers. */
+INLINE Influence influence_on(const WaveArguments *grid, const Wave *wave) {
+    Influence influence = {0, 0};
+    float x = (float)(2 * PI * FORM_PIECES_PER_UNIT * grid->cutoff) * sqrtf((float)wave->m2);
+    if (wave->m2 > 0 && x < (float)FORM_PIECES) {
+        Place place = place_of(x);
+        Cubic cubic = cubic_at(grid->form_factor, place.piece);
+        double scale = grid->per_count / (PI * box_volume(&grid->state.control->box) * wave->m2 *
+                                          wave->modulus * wave->modulus);
+        influence.value = scale * cubic_value(cubic, place.t);
+        influence.form_slope = scale * x * cubic_slope(cubic, place.t);
+    }
+    return influence;
 }
 
-/* The potential of a Gaussian charge, sharpened twice: for the spline that spreads, and for the one that
- * gathers. */
 INLINE void fill_influence(const WaveArguments *grid, int n) {
     Wave wave = wave_at(grid, n);
-    double influence = wave.m2 > 0 ? exp(-damping(grid, &wave)) / (wave.m2 * wave.modulus * wave.modulus) : 0;
-    grid->influence[n] = (float)(grid->per_count / (PI * box_volume(&grid->state.control->box)) * influence);
+    grid->influence[n] = (float)influence_on(grid, &wave).value;
 }
 
 /* Multiplies a wave by its influence, as the convolution does, and adds up its energy and virial. */
@@ -147,15 +168,17 @@ INLINE void measure_waves(const WaveArguments *grid, int n) {
             product = {value.real * grid->influence[n], value.imaginary * grid->influence[n]};
     grid->waves[n] = product;
     double power = (double)value.real * value.real + (double)value.imaginary * value.imaginary;
-    bool has_twin = wave.index[0] > 0 && 2 * wave.index[0] < grid->points[0];
-    double energy = (has_twin ? 1.0 : 0.5) * grid->per_count * grid->influence[n] * power;
-    accumulate(&grid->state, SUM_COULOMB, energy);
-    if (!(energy > 0))
+    bool stands_for_two = wave.index[0] > 0 && 2 * wave.index[0] < grid->points[0]; /* and its mirror image */
+    double weight = (stands_for_two ? 1.0 : 0.5) * grid->per_count * power,
+           energy = weight * grid->influence[n];
+    if (!(wave.m2 > 0))
         return;
+    accumulate(&grid->state, SUM_COULOMB, energy);
     /* A strain changes both the volume and the wave vector. */
     Vec3d m = vec3d(wave.m[0], wave.m[1], wave.m[2]);
+    double by_length = weight * influence_on(grid, &wave).form_slope - 2 * energy;
     Virial virial = no_virial();
-    virial_add_double(&virial, m, vec3d_scale(-2 * energy * (1 + damping(grid, &wave)) / wave.m2, m));
+    virial_add_double(&virial, m, vec3d_scale(by_length / wave.m2, m));
     UNROLL
     for (int axis = 0; axis < 3; axis++)
         sum_add(&virial.part[axis], energy);

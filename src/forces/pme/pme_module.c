@@ -10,7 +10,8 @@ typedef struct {
 
 static void make_grid(PmeForces *forces) {
     const ForceContext *context = &forces->context;
-    pme_init(&forces->pme, &context->model->coulomb, context->field, context->domain, context->reduction);
+    pme_init(&forces->pme, &context->model->coulomb.ewald, context->field, context->domain,
+             context->reduction);
 }
 
 static void *create(const ForceContext *context) {
@@ -30,7 +31,7 @@ static void destroy(void *self) {
 static void plan(void *self, double max_displacement) {
     PmeForces *forces = self;
     Pme *pme = &forces->pme;
-    if (memcmp(pme->view.points, forces->context.model->coulomb.grid, sizeof pme->view.points) != 0) {
+    if (memcmp(pme->view.points, forces->context.model->coulomb.ewald.points, sizeof pme->view.points) != 0) {
         pme->device->backend->wait();
         pme_destroy(pme);
         make_grid(forces);

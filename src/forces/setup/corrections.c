@@ -70,24 +70,31 @@ static void add_table_tails(const Model *model, CorrectionTerms *per_volume) {
     free(atoms);
 }
 
-/* Each charge's interaction with its own Gaussian, and that of a net charge with a uniform background. */
-static void add_ewald_terms(const Model *model, Corrections *corrections) {
-    double net = 0, squares = 0, alpha = model->coulomb.alpha;
-    for (int kind = 0; kind < model->kind_count; kind++) {
-        net += (double)model->population[kind] * model->kinds[kind].charge;
+/* Each charge in its own reaction field; or under PME, minus its energy in its own ball of charge, which the
+ * grid counts. */
+static double self_energy(const Model *model, const ForceField *field) {
+    const Ewald *ewald = &model->coulomb.ewald;
+    double squares = 0, at_contact = field->tables.pairs.screening_energy[0];
+    for (int kind = 0; kind < model->kind_count; kind++)
         squares += (double)model->population[kind] * pow(model->kinds[kind].charge, 2);
+    if (field->has_pme) {
+        double potential[LONG_SCREENING + 1];
+        splitting_potential(ewald->scheme, potential);
+        at_contact = -potential[0] / ewald->cutoff;
     }
-    double background = -PI * model->coulomb.constant * net * net / (2 * alpha * alpha);
-    corrections->self_energy = -model->coulomb.constant * alpha / sqrt(PI) * squares;
-    corrections->per_volume.coulomb = background;
-    corrections->per_volume.virial += 3 * background;
+    return 0.5 * model->coulomb.constant * at_contact * squares;
 }
 
-/* Each charge in its own reaction field. */
-static void add_own_fields(const Model *model, const PairModel *pairs, Corrections *corrections) {
+/* The grid leaves out the wave of zero length, as if a uniform background cancelled the net charge. The pairs
+ * must then interact with that background too. */
+static void add_background(const Model *model, CorrectionTerms *per_volume) {
+    const Ewald *ewald = &model->coulomb.ewald;
+    double net = 0;
     for (int kind = 0; kind < model->kind_count; kind++)
-        corrections->self_energy -= 0.5 * model->coulomb.constant * pairs->field_shift *
-                                    (double)model->population[kind] * pow(model->kinds[kind].charge, 2);
+        net += (double)model->population[kind] * model->kinds[kind].charge;
+    per_volume->coulomb =
+        -PI / 3 * model->coulomb.constant * splitting_spread(ewald->scheme) * pow(net * ewald->cutoff, 2);
+    per_volume->virial += 3 * per_volume->coulomb;
 }
 
 Corrections corrections_of(const Model *model, const ForceField *field) {
@@ -96,8 +103,8 @@ Corrections corrections_of(const Model *model, const ForceField *field) {
         add_tail(model, &field->tables.pairs, &corrections.per_volume);
     add_table_tails(model, &corrections.per_volume);
     if (field->has_pme)
-        add_ewald_terms(model, &corrections);
-    if (model->coulomb.excluded_pairs)
-        add_own_fields(model, &field->tables.pairs, &corrections);
+        add_background(model, &corrections.per_volume);
+    if (field->tables.pairs.screens_exclusions)
+        corrections.self_energy = self_energy(model, field);
     return corrections;
 }

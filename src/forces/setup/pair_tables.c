@@ -6,40 +6,33 @@
 #include "forces/setup/force_unit.h"
 #include "physics/fixed_force.h"
 
-/* Beyond this many 1/alpha, Ewald's real-space term is lost in rounding, and its polynomial would not fit. */
-static const double LONGEST_EWALD_RANGE = 4.2;
-
 static double power_of_two_above(double value) {
     return exp2(ceil(log2(value)));
 }
 
-/* The force over r that Ewald's grid gives to two unit charges. */
-static double ewald_screening(double alpha, double r2) {
-    double x = alpha * sqrt(r2);
-    return pow(alpha, 3) * (erf(x) / x - 2 / sqrt(PI) * exp(-x * x)) / (x * x);
+/* From a polynomial in s, times `scale`, to one in t, where s = t * slope + shift. This is Horner's rule, on
+ * whole polynomials. */
+static void substitute(const double *in_s, int terms, double slope, double shift, double scale, float *in_t) {
+    double sum[LONG_SCREENING + 1] = {0};
+    for (int n = terms - 1; n >= 0; n--)
+        for (int k = terms - 1; k >= 0; k--)
+            sum[k] = shift * sum[k] + (k ? slope * sum[k - 1] : in_s[n]);
+    for (int k = 0; k < terms; k++)
+        in_t[k] = (float)(scale * sum[k]);
 }
 
-/* Interpolates the screening at Chebyshev nodes, and returns the size of the last term, which measures the
- * error. */
-static double fit_screening(PairModel *pairs, double alpha, int terms) {
-    double power[LONG_SCREENING] = {0}, chebyshev[LONG_SCREENING + 1][LONG_SCREENING + 1] = {{1}, {0, 1}};
-    double coefficient = 0;
-    for (int n = 0; n < terms; n++) {
-        for (int k = 0; n >= 2 && k <= n; k++)
-            chebyshev[n][k] = (k ? 2 * chebyshev[n - 1][k - 1] : 0) - chebyshev[n - 2][k];
-        coefficient = 0;
-        for (int node = 0; node < terms; node++) {
-            double angle = PI * (node + 0.5) / terms;
-            coefficient += ewald_screening(alpha, (cos(angle) + 1) / pairs->screening_rate) * cos(n * angle);
-        }
-        coefficient *= (n ? 2.0 : 1.0) / terms;
-        for (int k = 0; k <= n; k++)
-            power[k] += coefficient * chebyshev[n][k];
-    }
-    for (int k = 0; k < terms; k++)
-        pairs->screening[k] = (float)power[k];
-    pairs->screening_terms = terms;
-    return fabs(coefficient);
+void set_up_splitting(PairModel *pairs, const Ewald *ewald) {
+    double cutoff = ewald->cutoff, potential[LONG_SCREENING + 1];
+    /* In units far from the usual ones, the coefficients of r^2 would leave the range of floats. */
+    bool is_short = ewald->scheme->terms == SHORT_SCREENING && fabs(log2(cutoff)) < 8;
+    double slope = is_short ? 1 / (cutoff * cutoff) : 0.5, shift = is_short ? 0 : 0.5;
+    pairs->is_ewald = pairs->screens_exclusions = true;
+    pairs->screening_terms = is_short ? SHORT_SCREENING : LONG_SCREENING;
+    pairs->screening_rate = is_short ? 1.0f : (float)(2 / (cutoff * cutoff));
+    pairs->screening_offset = is_short ? 0.0f : -1.0f;
+    splitting_potential(ewald->scheme, potential);
+    substitute(ewald->scheme->a, pairs->screening_terms, slope, shift, pow(cutoff, -3), pairs->screening);
+    substitute(potential, pairs->screening_terms + 1, slope, shift, -1 / cutoff, pairs->screening_energy);
 }
 
 /* Two atoms exactly half a box apart see each other on the same side, so their forces would not be opposite.
@@ -52,26 +45,20 @@ float squared_cutoff(const Box *box, double cutoff) {
 /* Returns the cutoff. */
 static double set_up_coulomb(PairModel *pairs, const Model *model) {
     const Coulomb *coulomb = &model->coulomb;
-    double cutoff = coulomb->cutoff, alpha = coulomb->alpha;
-    if (coulomb->method == COULOMB_PME)
-        cutoff = fmin(cutoff, LONGEST_EWALD_RANGE / alpha);
+    double cutoff = coulomb->method == COULOMB_PME ? coulomb->ewald.cutoff : coulomb->cutoff;
     pairs->coulomb_cutoff2 = squared_cutoff(&model->box, cutoff);
-    pairs->screening_rate = (float)(2 / (cutoff * cutoff));
     pairs->screening_terms = CONSTANT_SCREENING;
+    pairs->screening_rate = 1.0f;
     if (coulomb->method == COULOMB_CUTOFF) {
         pairs->coulomb_edge = (float)(1 / cutoff);
     } else if (coulomb->method == COULOMB_REACTION_FIELD) {
         double k = (coulomb->dielectric - 1) / (2 * coulomb->dielectric + 1) / pow(cutoff, 3);
         pairs->screening[0] = (float)(2 * k);
+        pairs->screening_energy[0] = (float)(-1 / cutoff - k * cutoff * cutoff);
+        pairs->screening_energy[1] = (float)k;
         pairs->screens_exclusions = coulomb->excluded_pairs;
-        pairs->field_shift = (float)(1 / cutoff + k * cutoff * cutoff);
     } else {
-        pairs->alpha = (float)alpha;
-        pairs->screens_exclusions = true;
-        pairs->coulomb_edge = (float)(erfc(alpha * cutoff) / cutoff);
-        /* The short fit will do if its error is small beside the force cut off, 15 erfc or so. */
-        if (fit_screening(pairs, alpha, SHORT_SCREENING) * pow(cutoff, 3) > erfc(alpha * cutoff))
-            fit_screening(pairs, alpha, LONG_SCREENING);
+        set_up_splitting(pairs, &coulomb->ewald);
     }
     return cutoff;
 }
@@ -123,7 +110,7 @@ static double set_up_lj(Device *device, PairModel *pairs, const Model *model) {
                             (float)(6 * lj->c6[n] / pairs->force_unit)};
         cutoff2[n] = squared_cutoff(&model->box, lj->cutoff[n]);
         longest = fmax(longest, lj->cutoff[n]);
-        if (cutoff2[n] != (pairs->screening_terms ? pairs->coulomb_cutoff2 : cutoff2[0]))
+        if (cutoff2[n] != cutoff2[0] || cutoff2[n] < pairs->coulomb_cutoff2)
             pairs->lj_form = LJ_GENERAL;
     }
     pairs->only_pair = table[0];

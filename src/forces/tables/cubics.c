@@ -42,6 +42,10 @@ static void fit_pieces(const double *f, int points, SlopeRule slope, double unit
     }
 }
 
+void fit_smooth_function(const double *values, int points, double unit, Piece *pieces) {
+    fit_pieces(values, points, table_slope, unit, pieces);
+}
+
 /* Frees the host's copy. */
 static const void *hand_over(Device *device, void *values, size_t count, size_t size) {
     const void *uploaded = device_upload(device, values, count, size);
@@ -67,8 +71,8 @@ int upload_tables(Device *device, const Model *model, double force_unit, TableLa
                             squared_cutoff(&model->box, range[1]), table * points};
         TableEntry *layer = entries + layer_of[table] * types * types;
         layer[a * types + b] = layer[b * types + a] = entry;
-        fit_pieces(potentials_row(given, TABLE_ENERGY, table), points, table_slope, force_unit,
-                   pieces + entry.first_piece);
+        fit_smooth_function(potentials_row(given, TABLE_ENERGY, table), points, force_unit,
+                            pieces + entry.first_piece);
     }
     const Piece *all_pieces = hand_over(device, pieces, (size_t)tables * points, sizeof *pieces);
     for (int n = 0; n < count; n++) {

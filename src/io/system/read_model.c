@@ -96,6 +96,14 @@ static void read_short_range(H5File *file, Model *model) {
     }
 }
 
+static void read_grid(H5File *file, const char *name, int points[3]) {
+    double grid[3] = {0};
+    if (h5_has(file, name))
+        h5_numbers(file, name, WHOLE(4, INT32_MAX), 3, grid);
+    for (int axis = 0; axis < 3; axis++)
+        points[axis] = (int)grid[axis];
+}
+
 static void read_coulomb(H5File *file, Coulomb *coulomb) {
     if (!h5_has(file, COULOMB))
         return;
@@ -117,11 +125,10 @@ static void read_coulomb(H5File *file, Coulomb *coulomb) {
         h5_number(file, COULOMB "@tolerance", (Interval){1e-12, 0.1, false, NULL}, coulomb->tolerance);
     coulomb->alpha = h5_number(file, COULOMB "@alpha", POSITIVE, 0);
     coulomb->order = (int)h5_number(file, COULOMB "@order", WHOLE(4, 6), 0);
-    double grid[3] = {0};
-    if (h5_has(file, COULOMB "@grid"))
-        h5_numbers(file, COULOMB "@grid", WHOLE(4, INT32_MAX), 3, grid);
-    for (int axis = 0; axis < 3; axis++)
-        coulomb->grid[axis] = (int)grid[axis];
+    read_grid(file, COULOMB "@grid", coulomb->grid);
+    coulomb->ewald.error = h5_number(file, "/state@pme_error", POSITIVE, 0);
+    coulomb->ewald.cutoff = h5_number(file, "/state@pme_cutoff", POSITIVE, 0);
+    read_grid(file, "/state@pme_grid", coulomb->ewald.points);
 }
 
 static void read_types(H5File *file, Model *model) {

@@ -98,7 +98,6 @@ void state_read(H5File *file, Model *model) {
     model->origin.time = h5_number(file, "/state@origin_time", ANY_NUMBER, 0);
     read_unfinished(file, &model->settings, &model->unfinished);
     model->box_has_moved = h5_number(file, "/state@box_has_moved", WHOLE(0, 1), 0) != 0;
-    model->coulomb.spacing = h5_number(file, "/state@pme_spacing", POSITIVE, 0);
     model->after_langevin = model->step > 0 && model->settings.thermostat == THERMOSTAT_LANGEVIN;
     if (h5_has(file, HISTORY))
         read_history(file, model);
@@ -115,8 +114,6 @@ void state_write(H5File *file, const Model *model) {
         write_unfinished(file, &model->unfinished);
     if (model->box_has_moved)
         h5_set_integer(file, "/state@box_has_moved", 1);
-    if (model->coulomb.spacing > 0)
-        h5_set_number(file, "/state@pme_spacing", model->coulomb.spacing);
     write_history(file, model);
     write_lineage(file, &model->lineage);
 }

@@ -65,6 +65,12 @@ static void write_coulomb(H5File *file, const Coulomb *coulomb) {
         h5_set(file, "/forcefield/coulomb@grid", H5T_NATIVE_INT, 3, coulomb->grid);
     if (coulomb->order != 0)
         h5_set_integer(file, "/forcefield/coulomb@order", coulomb->order);
+    if (coulomb->ewald.error != 0)
+        h5_set_number(file, "/state@pme_error", coulomb->ewald.error);
+    if (coulomb->ewald.cutoff != 0)
+        h5_set_number(file, "/state@pme_cutoff", coulomb->ewald.cutoff);
+    if (coulomb->ewald.points[0] != 0)
+        h5_set(file, "/state@pme_grid", H5T_NATIVE_INT, 3, coulomb->ewald.points);
 }
 
 static void open_atoms(SystemWriter *writer, bool checkpoint) {

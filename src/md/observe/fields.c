@@ -4,27 +4,11 @@
 
 #include "base/memory.h"
 #include "forces/pme/pme.h"
-
-/* Without PME, the grid that PME would choose for this cutoff at its default accuracy. */
-static Coulomb field_coulomb(const Simulation *sim) {
-    if (sim->model->coulomb.method == COULOMB_PME)
-        return sim->model->coulomb;
-    const Box *box = &sim->model->box;
-    double sparse =
-        cbrt(box_volume(&sim->model->box) / ((double)sim->model->atoms + 1e4)); /* bounds the grid's size */
-    double cutoff = fmax(sim->field.cutoff, 2 * sparse);
-    while (true) {
-        Coulomb coulomb = {.method = COULOMB_PME, .cutoff = cutoff, .tolerance = 5e-4};
-        coulomb_choose_grid(&coulomb, box);
-        if (coulomb_check_grid(&coulomb, &(Error){0}))
-            return coulomb;
-        cutoff *= 1.25; /* the grid was over the limit */
-    }
-}
+#include "model/ewald.h"
 
 void simulation_field_grid(const Simulation *sim, int points[3]) {
-    Coulomb coulomb = field_coulomb(sim);
-    memcpy(points, coulomb.grid, sizeof coulomb.grid);
+    Ewald ewald = ewald_for_fields(sim->model);
+    memcpy(points, ewald.points, sizeof ewald.points);
 }
 
 /* One owned plane of the grid's counts, or of its values. */
@@ -83,11 +67,11 @@ static void deliver(Grid *grid, int field, bool counts, double scale, PlaneSink 
 
 void simulation_collect_fields(Simulation *sim, const int points[3], PlaneSink sink, void *context) {
     const Model *model = sim->model;
-    Coulomb coulomb = field_coulomb(sim);
-    memcpy(coulomb.grid, points, sizeof coulomb.grid);
+    Ewald ewald = ewald_for_fields(sim->model);
+    memcpy(ewald.points, points, sizeof ewald.points);
     Pme pme;
     Grid *grid = &pme.grid;
-    pme_init(&pme, &coulomb, &sim->field, &sim->domain, &sim->reduction);
+    pme_init(&pme, &ewald, &sim->field, &sim->domain, &sim->reduction);
     pme_plan(&pme, &sim->domain, skin_max_displacement(&sim->runner.plan.skin));
     fit_headroom(&pme, model->atoms);
     double per_volume = (double)grid->plane_points * grid->points[2] / box_volume(&sim->domain.box);
