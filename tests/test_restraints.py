@@ -5,7 +5,7 @@ import pytest
 
 from support import System, samples
 from support.files import items, put
-from support.reference import Reference, kinetic_energy
+from support.reference import Reference, kinetic_energy, nearest_image
 
 
 def restrained(system, k=(30.0, 50.0, 70.0), spread=0.2):
@@ -61,6 +61,57 @@ def test_the_volume_does_not_depend_on_where_the_restrained_atoms_lie(slabmd):
     here, there = (slabmd.run(start, steps=150) for start in (system, moved))
     assert abs(here.final["volume"] / here.initial["volume"] - 1) > 1e-3
     assert there.final["volume"] == pytest.approx(here.final["volume"], rel=1e-5)
+
+
+def solute(corner, **anchors):
+    """Eight atoms of a fluid are held in a small cube, whose points are wrapped into the box."""
+    system = samples.fluid((7, 7, 7), 0.4, lj=samples.WCA)
+    atom = np.flatnonzero((system.position < 2 / 7 * system.edges).all(1))
+    system = system.but(position=(system.position + corner) % system.edges)
+    system.settings |= {"thermostat": "bussi", "barostat": "isotropic", "pressure": 6.0, "barostat_time": 0.25}
+    points = {"atom": atom, "position": system.position[atom], "k": np.full((8, 3), 500.0)}
+    return system.but(restraints=points | {name: make(points["position"]) for name, make in anchors.items()})
+
+
+def side_of_cube(path):
+    file = items(path)
+    point, edges = file["/forcefield/restraints/position"], file["/particles/all/box/edges"]
+    return abs(nearest_image(point - point[0], edges)).max(), edges[0]
+
+
+@pytest.mark.parametrize("corner", [2.0, -1.3], ids=["inside", "cut"])
+def test_a_restrained_molecule_keeps_its_size(slabmd, backend, corner):
+    system = solute(corner)
+    side, edge = side_of_cube(system.write(slabmd.folder / "start.h5"))
+    whole = slabmd.run(system, steps=400, energy_every=10, checkpoint="end.h5")
+    assert side_of_cube(slabmd.folder / "end.h5")[0] == pytest.approx(side, abs=1e-7)
+    assert side_of_cube(slabmd.folder / "end.h5")[1] < 0.85 * edge
+    assert np.ptp(whole.series("conserved")) < 0.02 * np.ptp(whole.series("total"))
+    slabmd.run(system, steps=250, checkpoint="half.h5", ranks=2)
+    assert slabmd.run("half.h5", steps=150).final == whole.final
+    tiled = slabmd.run("end.h5", steps=0, replicate="2x1x3").initial
+    assert tiled["restraint"] == pytest.approx(6 * whole.final["restraint"], rel=1e-4)
+    assert tiled["pressure"] == pytest.approx(whole.final["pressure"], rel=1e-2)
+
+
+def test_points_that_are_their_own_anchors_follow_the_box(slabmd):
+    system = solute(2.0, anchor=lambda points: points)
+    side, edge = side_of_cube(system.write(slabmd.folder / "start.h5"))
+    slabmd.run(system, steps=400, checkpoint="end.h5")
+    new_side, new_edge = side_of_cube(slabmd.folder / "end.h5")
+    assert new_side / side == pytest.approx(new_edge / edge, rel=1e-6)
+    assert new_edge < 0.85 * edge
+
+
+@pytest.mark.parametrize("height", [0.3, 0.6, 1.2, -0.9])
+def test_an_atom_may_slide_along_a_free_axis_of_a_tilted_box(slabmd, backend, height):
+    """The shear pressure is the energy's slope as x moves with z."""
+    z = height * 8
+    system = System(8.0, [[1.1, 1, 1 + z]], tilt=(0, 4, 4), lj=samples.IDEAL)
+    system.restraints = {"atom": [0], "position": [[1, 1, 1]], "k": [[200.0, 200, 0]]}
+    found = slabmd.run(system, steps=0).initial
+    assert found["restraint"] == pytest.approx(1, rel=1e-3)
+    assert found["pressure_tensor"][4] * 8**3 == pytest.approx(-20 * z, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -127,6 +178,7 @@ def test_other_restraints_make_another_system(slabmd):
         ("k", lambda old: 1e20 * old, "position restraint on atom"),
         ("position", lambda old: old + 1e12, "/position, row 0"),
         ("position", None, "restraints/position"),
+        ("anchor", [[0.0, 0, 0]], "restraints/anchor"),
         ("points", [1.0], "points"),
     ],
 )

@@ -37,6 +37,16 @@ INLINE void virial_add_double(Virial *virial, Vec3d d, Vec3d force) {
         sum_add(&virial->part[n], product[n]);
 }
 
+/* A force from outside may have a torque. A box shears by moving x with y and z, and y with z, and these are
+ * the parts that answer such a strain. */
+INLINE void virial_add_external(Virial *virial, Vec d, Vec force) {
+    const float product[TENSOR_PARTS] = {d.x * force.x, d.y * force.y, d.z * force.z,
+                                         d.y * force.x, d.z * force.x, d.z * force.y};
+    UNROLL
+    for (int n = 0; n < TENSOR_PARTS; n++)
+        sum_add_float(&virial->part[n], product[n]);
+}
+
 INLINE void accumulate_virial(const State *state, const Virial *virial) {
     accumulate_sums(state, SUM_VIRIAL, virial->part, TENSOR_PARTS);
 }

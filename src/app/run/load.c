@@ -107,7 +107,7 @@ static bool take_share(const Comm *comm, Listing *cell, const int copies[3], Mod
     if (model->restraints.count * tiled_atoms(model, copies) > (double)INT32_MAX * (double)model->atoms)
         return error_set(error, STATUS_INPUT, "the position restraints would pass the limit of %d",
                          INT32_MAX);
-    restraints_tile(&model->restraints, cell->atoms, cell->count, copies);
+    restraints_tile(&model->restraints, &model->box, cell->atoms, cell->count, copies);
     tiling_enlarge(copies, model);
     if (!check_box(model, error))
         return false;
