@@ -6,7 +6,8 @@ import pytest
 from support.conversion import assert_matches_openmm, convert
 from support.gromacs_samples import MIXTURE, PME, gro, sample
 from support.lammps_samples import MELT, script
-from support.molecular_samples import AMBER
+from support.molecular_samples import AMBER, CHAIN, PRM, inpcrd, pdb, prmtop, psf
+from test_convert_amber import CHAIN_PRMTOP
 
 POSRES = "#ifdef POSRES\n[ position_restraints ]\n1 1 100 200 300\n3 1 0 0 50 1 2 3\n4 1 0 0 0\n#endif"
 INPUTS = ["topol.top", "conf.gro", "run.mdp"]
@@ -39,6 +40,59 @@ def test_a_reference_gives_the_points(tmp_path):
     assert "another order" in convert(tmp_path, files, *options, inputs=INPUTS, status=2).messages
 
 
+@pytest.mark.parametrize(
+    "scaling", ["refcoord-scaling = all", "refcoord-scaling = com", "refcoord_scaling = No", ""]
+)
+def test_refcoord_scaling_gives_the_anchors_and_carries_the_points_from_their_box(tmp_path, scaling):
+    """The reference's box is a quarter longer along each axis."""
+    files = sample(terms=POSRES + "\n3 1 9 9 9", mdp=f"define = -DPOSRES; {scaling}")
+    files["first.gro"] = files["conf.gro"].replace("2.5 2.6 2.7", "3.125 3.25 3.375")
+    result = convert(tmp_path, files, "--reference", tmp_path / "first.gro", inputs=INPUTS)
+    atom, _, point = table(result)
+    written = result["particles/all/position"]
+    centre = np.average(written[[0, 2, 15, 17]], axis=0, weights=[12.011, 13, 12.011, 13])
+    anchor = {"all": written[atom], "com": centre}.get(scaling[-3:], np.zeros(3)) + np.zeros_like(point)
+    assert result["forcefield/restraints/anchor"] == pytest.approx(0.8 * anchor)
+    assert point == pytest.approx(0.8 * anchor + written[atom] - anchor)
+
+
+# Two molecules of two atoms each, in Å.
+DIMERS = [(residue, "ETH", name, "OW", 0, 12.011) for residue in (1, 2) for name in ("C1", "C2")]
+PLACES = np.array([[5, 5, 5], [6.5, 5, 5], [5, 15, 5], [6.5, 15, 5]])
+
+
+def dimers(folder, start, reference=None):
+    files = {"a.psf": psf(DIMERS, NBOND=[(1, 2), (3, 4)]), "a.pdb": pdb(DIMERS, start), "a.prm": PRM}
+    files["a.prm"] = PRM.replace("OW HW 500", "OW OW 300 1.5\nOW HW 500")
+    options = ["--reference", folder / "r.pdb"] if reference else []
+    return convert(folder, files | {"r.pdb": reference or ""}, "--restrain", "heavy", *options, inputs=files)
+
+
+def test_a_reference_is_matched_by_name_as_the_start_is(tmp_path):
+    other = [2, 3, 1, 0]
+    result = dimers(tmp_path, PLACES + 1, pdb([DIMERS[i] for i in other], PLACES[other]))
+    assert table(result)[2] == pytest.approx(PLACES / 10)
+
+
+def test_by_default_the_points_keep_their_shape_and_their_centre_follows_the_box(tmp_path):
+    result = dimers(tmp_path, PLACES, pdb(DIMERS, PLACES).replace("30.000", "40.000"))
+    assert table(result)[2] == pytest.approx((PLACES - PLACES.mean(axis=0) / 4) / 10)
+    assert "anchor" not in result.system.restraints
+
+
+def test_the_points_of_a_molecule_that_a_face_cuts_are_put_together(tmp_path):
+    whole = PLACES + np.array([24, 0, 0])
+    assert table(dimers(tmp_path, whole % 30))[2] == pytest.approx(whole / 10)
+
+
+def test_a_reference_without_angles_has_those_of_the_start(tmp_path):
+    sections = CHAIN_PRMTOP | {"BOND_FORCE_CONSTANT": [9.0], "BOND_EQUIL_VALUE": [1.5]}
+    files = {"a.parm7": prmtop(sections | {"BONDS_WITHOUT_HYDROGEN": [0, 3, 1]}, shape=2)}
+    files["a.rst7"] = inpcrd(CHAIN, box=(30, 30, 30))
+    result = convert(tmp_path, files, "--restrain", "heavy", "--reference", tmp_path / "a.rst7")
+    assert table(result)[2] == pytest.approx(CHAIN[:2] / 10)
+
+
 def test_options_choose_atoms_of_the_solute(tmp_path):
     result = convert(tmp_path, sample(), "--restrain", "heavy", "--restraint-k", "400", inputs=INPUTS)
     atom, k, _ = table(result)
@@ -54,7 +108,12 @@ def test_lammps_springs(tmp_path):
     result = run("fix 2 g spring/self 7.5 xz; fix 3 all spring/self 1; unfix 3")
     atom, k, point = table(result)
     assert atom.tolist() == [2, 4] and k.tolist() == [[7.5, 0, 7.5]] * 2
+    assert result["forcefield/restraints/anchor"] == pytest.approx(
+        np.full((2, 3), 2 * (4 / 0.8442) ** (1 / 3))
+    )
     assert np.array_equal(point, run("")["particles/all/position"][atom])
+    pinned = run("fix 2 g spring/self 1; fix 1 all npt temp 1 1 1 iso 1 1 5 fixedpoint 1 2 3")
+    assert pinned["forcefield/restraints/anchor"].tolist() == [[1, 2, 3]] * 2
     assert "before atoms are added" in run("fix 2 g spring/self 1; replicate 2 1 1", status=2).messages
 
 
@@ -93,7 +152,9 @@ def with_external_force(tmp_path, energy, shift=0.0, status=0):
     ],
 )
 def test_openmm_restraints_are_known_by_what_they_compute(tmp_path, energy, shift):
-    assert_matches_openmm(*with_external_force(tmp_path, energy, shift))
+    result, system = with_external_force(tmp_path, energy, shift)
+    assert_matches_openmm(result, system)
+    assert not result["forcefield/restraints/anchor"].any()  # OpenMM's barostats leave the points alone
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,10 @@ class Box:
             return self.edges
         return np.asarray(1 / np.hypot.reduce(self.fractions(np.eye(3)), axis=0))
 
+    def with_lengths(self, lengths: ArrayLike) -> Box:
+        """The same angles, between vectors of these lengths."""
+        return Box.of(self.vectors / self.lengths[:, None] * np.reshape(lengths, (3, 1)))
+
     def cartesian(self, fractions: NDArray[Any]) -> Floats:
         return np.asarray(fractions @ self.vectors if self.tilt.any() else fractions * self.edges)
 

@@ -26,7 +26,7 @@ def assemble(
     with findings.gathering():
         box = start.box(given_edges)
     start.check_count(len(atoms.mass), path)
-    order = order_of(atoms, start, findings)
+    order = order_of(atoms.names, atoms.residue_id, start, findings)
     if findings.problems:
         raise AlreadyReportedError
 
@@ -54,4 +54,5 @@ def assemble(
         coulomb=choices.electrostatics() if atoms.charge.any() else {},
         topology=topology,
         names=atoms.names | {"element": symbols},
+        residue_id=atoms.residue_id,
     )

@@ -23,8 +23,9 @@ from .gromacs.build import check_names, read_gromacs
 from .gromacs.coordinates import read_g96, read_gro
 from .lammps.build import read_lammps
 from .openmm.build import read_openmm
-from .restraints import settle_restraints
-from .system import Floats, System
+from .order import order_of
+from .restraints import Reference, settle_restraints
+from .system import System
 from .time_step import default_time_step
 from .writer import write_system
 
@@ -97,8 +98,7 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_intermixed_args()
 
 
-def read(options: argparse.Namespace, findings: Findings) -> System:
-    inputs = Inputs(options.inputs)
+def read(inputs: Inputs, options: argparse.Namespace, findings: Findings) -> System:
     if options.switch and options.force_switch:
         raise UserError("--switch and --force-switch contradict each other; give one")
     for name in dict.fromkeys(name for names in OPTIONS_OF.values() for name in names):
@@ -123,17 +123,27 @@ def read(options: argparse.Namespace, findings: Findings) -> System:
     return read_charmm(topology, start, inputs.some("parameters"), options, findings)
 
 
-def read_reference(path: Path | None, system: System, findings: Findings) -> Floats | None:
-    if path is None:
-        return None
+def read_reference(
+    program: str, system: System, options: argparse.Namespace, findings: Findings
+) -> Reference:
+    """Its atoms are matched to the topology's by the same rule as those of the start."""
+    path = options.reference
     kind = kind_by_name(path, read_head(path), None)
     if kind not in COORDINATE_READERS:
         raise UserError(f"--reference {path} is no file of coordinates")
     findings.files_read.append(path)
     reference = COORDINATE_READERS[kind](path)
     reference.check_count(len(system.mass), "--reference")
-    check_names(reference, system.names["atom"], findings)
-    return reference.position
+    position, box = reference.position, system.box
+    if program == "GROMACS":
+        check_names(reference, system.names["atom"], findings)
+    else:
+        position = position[order_of(system.names, system.residue_id, reference, findings)]
+    if reference.vectors is not None and reference.vectors.any() and not options.box:
+        box = reference.box(None)
+        if not reference.has_angles:
+            box = system.box.with_lengths(box.edges)
+    return Reference(position, box)
 
 
 def choose_time_step(system: System, options: argparse.Namespace, findings: Findings) -> None:
@@ -157,11 +167,13 @@ def main() -> None:
     output = Output(options.output, "system file", options.overwrite, options.inputs)
     findings = Findings()
     with findings.gathering(), np.errstate(all="ignore"):  # check_system looks for overflow
-        system = read(options, findings)
+        inputs = Inputs(options.inputs)
+        system = read(inputs, options, findings)
         system.title = options.title or system.title
         choose_time_step(system, options, findings)
         settle_barostat(system, options.inputs[0], findings)
-        settle_restraints(system, options, read_reference(options.reference, system, findings), findings)
+        reference = read_reference(inputs.program, system, options, findings) if options.reference else None
+        settle_restraints(system, options, reference, findings)
         check_system(system, options.inputs[0], findings)
     findings.stop_if_refused()
 

@@ -59,7 +59,7 @@ class Coordinates:
                 return Box(np.array(given))
             raise InputError(self.path, "there is no periodic box, which slabmd needs; --box X Y Z sets one")
         box = checked_box(self.vectors, self.path)
-        return Box.of(box.vectors / box.lengths[:, None] * np.c_[given]) if given else box
+        return box.with_lengths(given) if given else box
 
 
 def checked_box(vectors: Floats, where: object) -> Box:

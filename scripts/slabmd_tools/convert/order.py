@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .findings import Findings, InputError
-from .molecular import Atoms, Coordinates
+from .molecular import Coordinates
 from .names import narrowed
-from .system import Integers, distinct_rows
+from .system import Integers, Strings, distinct_rows
 
 
 def labels(first: list[NDArray[Any]], second: list[NDArray[Any]]) -> list[Integers]:
@@ -30,25 +30,26 @@ def residue_index(*columns: NDArray[Any]) -> Integers:
     return np.cumsum(np.append(False, np.any([column[1:] != column[:-1] for column in columns], axis=0)))
 
 
-def order_of(atoms: Atoms, start: Coordinates, findings: Findings) -> Integers | slice:
-    """For each atom, its row of the coordinates."""
+def order_of(
+    names: dict[str, NDArray[Any]], residue_id: Strings | None, start: Coordinates, findings: Findings
+) -> Integers | slice:
+    """For each atom, its row of the coordinates. `names` and `residue_id` are as in a System."""
     if start.atom_names is None:
         return slice(None)
     theirs = np.char.upper(start.atom_names)
     width = max(4, int(np.char.str_len(theirs).max()))  # a file may have cut the names short
-    ours = np.char.upper(atoms.names["atom"].astype(f"U{width}"))
-    residue_id = atoms.residue_id
+    ours = np.char.upper(names["atom"].astype(f"U{width}"))
     if residue_id is None:
-        residue_id = narrowed(atoms.names["residue_number"].astype(str))
-    segment = atoms.names.get("segment", np.full(len(ours), ""))
+        residue_id = narrowed(names["residue_number"].astype(str))
+    segment = names.get("segment", np.full(len(ours), ""))
     residue = residue_index(segment, residue_id)
     same = (ours == theirs).all()
 
     if start.segments is not None and start.residue_ids is not None:
-        order = None
-        if not (same and (segment == start.segments).all() and (residue_id == start.residue_ids).all()):
+        order, their_segment = None, start.segments if "segment" in names else segment
+        if not (same and (segment == their_segment).all() and (residue_id == start.residue_ids).all()):
             order = permutation(
-                *labels([segment, residue_id, ours], [start.segments, start.residue_ids, theirs])
+                *labels([segment, residue_id, ours], [their_segment, start.residue_ids, theirs])
             )
         if order is None and not same:
             their_residue = residue_index(start.segments, start.residue_ids)
@@ -61,14 +62,14 @@ def order_of(atoms: Atoms, start: Coordinates, findings: Findings) -> Integers |
 
     # Programs name atoms differently (HN or H, OH2 or O, SOD or NA), and count hydrogens differently. But
     # the first letter of an atom in a molecule stays, and a heavy atom does not take a neighbour's name.
-    letter, their_letter = (np.char.lstrip(names, "0123456789").astype("U1") for names in (ours, theirs))
+    letter, their_letter = (np.char.lstrip(words, "0123456789").astype("U1") for words in (ours, theirs))
     is_ion = np.bincount(residue)[residue] == 1
     our_label, their_label = labels([residue, ours], [residue, theirs])
     is_taken = (letter != "H") & np.isin(their_label, our_label)
     ion_is_taken = np.isin(theirs, ours)
     wrong = (ours != theirs) & np.where(is_ion, ion_is_taken, (letter != their_letter) | is_taken)
     i = int(np.argmax(wrong if wrong.any() else ours != theirs))
-    difference = f"atom {i + 1} is {start.atom_names[i]} here, but {atoms.names['atom'][i]} in the topology"
+    difference = f"atom {i + 1} is {start.atom_names[i]} here, but {names['atom'][i]} in the topology"
     if wrong.any():
         raise InputError(
             start.path, f"{difference}; list the atoms in the same order, or under the same names"

@@ -108,6 +108,8 @@ class System:
     tilt: Floats = field(default_factory=lambda: np.zeros(3))  # xy, xz and yz
     potentials: Potentials = field(default_factory=Potentials)
     dimensions: int = 3
+    residue_id: Strings | None = None  # by atom: its residue's number as written, with any insertion code
+    restraint_scaling: str = ""  # GROMACS's refcoord-scaling, for restraints that have no points yet
 
     @property
     def box(self) -> Box:

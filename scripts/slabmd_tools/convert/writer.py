@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from slabmd_tools.common import Output
 
-from .restraints import RESTRAINT
+from .restraints import ANCHOR, POINT, RESTRAINT, K
 from .system import Strings, System
 from .text import printable
 
@@ -74,7 +74,10 @@ def fill(file: h5py.File, system: System) -> None:
         if style == RESTRAINT:
             group = file.create_group("forcefield/restraints")
             group["atom"] = terms.atoms[:, 0].astype(np.int32)
-            group["k"], group["position"] = np.hsplit(terms.parameters[terms.rows], 2)
+            rows = terms.parameters[terms.rows]
+            group["k"], group["position"] = rows[:, K], rows[:, POINT]
+            if not np.isnan(rows[:, ANCHOR]).all():
+                group["anchor"] = rows[:, ANCHOR]
             continue
         group = file.create_group(f"topology/{style}")
         group["atoms"] = terms.atoms.astype(np.int32)

@@ -18,6 +18,7 @@ from ..findings import AlreadyReportedError, Findings, InputError
 from ..limits import MAX_EXCLUSIONS_PER_ATOM, check_atom_count
 from ..molecular import Coordinates, constrain, runs
 from ..names import elements, type_names
+from ..restraints import RESTRAINT
 from ..system import Floats, Integers, LennardJones, Strings, System, Topology, distinct_rows, pair_keys
 from .convention import convention_of
 from .forcefield import ForceField, PairTables
@@ -249,5 +250,7 @@ def read_gromacs(
         names={key: columns[key] for key in ("atom", "residue", "residue_number", "segment", "element")},
     )
     if run.mdp:
+        if RESTRAINT in topology.batches or "refcoord-scaling" in run.mdp.places:
+            system.restraint_scaling = run.mdp.choice("refcoord-scaling", "no", "all", "com")
         check_drift(system, run.mdp.where("tcoupl"), "tcoupl", "comm-mode = Linear removes it", findings)
     return system

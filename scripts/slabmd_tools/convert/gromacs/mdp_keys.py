@@ -50,6 +50,7 @@ HONOURED = {
     "tau-p": "5",
     "compressibility": "",
     "ref-p": "",
+    "refcoord-scaling": "No",
     "ld-seed": "-1",
     "gen-vel": "no",
     "gen-temp": "300",
@@ -103,7 +104,7 @@ lincs-order lincs-iter lincs-warnangle nsttcouple nh-chain-length mts mts-levels
 mts-level2-factor nstpcouple"""
 # These act only with a setting that is refused.
 IDLE = """bd-fric emtol emstep niter fcstep nstcgsteep nbfgscorr rtpi rcoulomb-switch ewald-rtol-lj
-lj-pme-comb-rule refcoord-scaling ensemble-temperature
+lj-pme-comb-rule ensemble-temperature
 ensemble-temperature-setting annealing-npoints annealing-time annealing-temp wall-type wall-r-linpot
 wall-atomtype wall-density wall-ewald-zfac disre-weighting disre-mixed disre-fc disre-tau nstdisreout orire-fc
 orire-tau orire-fitgrp nstorireout couple-moltype couple-lambda0 couple-lambda1 couple-intramol init-lambda

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ..barostat import (
     COUPLED_AXES,
     FIXED_ANGLES,
@@ -12,9 +14,10 @@ from ..barostat import (
     becomes,
     marking_fixed_axes,
 )
+from ..system import Floats
 from .command import Command
 from .fixes import BAROSTATS, NOSE_HOOVER_KEYWORDS, THERMOSTATS, of_kind
-from .setup import UNITS, Setup
+from .setup import UNITS, Cell, Setup
 
 KEYWORDS = NOSE_HOOVER_KEYWORDS | {"modulus": 1}
 SHEARS = ("tri", "xy", "xz", "yz")
@@ -48,6 +51,14 @@ def read_keywords(fix: Command, axes: str) -> tuple[dict[str, tuple[float, float
         elif key.startswith("scale") and not value.flag():
             raise fix.unsupported(f"with '{key} no'")
     return targets, couple, dict(keywords)
+
+
+def fixed_point(setup: Setup, cell: Cell) -> Floats:
+    """The point about which LAMMPS scales the box. It is the middle, unless the barostat names another."""
+    for fix in of_kind(setup, BAROSTATS):
+        if given := dict(fix.after(1).keywords(KEYWORDS)).get("fixedpoint"):
+            return np.array(given.numbers(3))
+    return (cell.low + cell.high) / 2
 
 
 def barostat(setup: Setup) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from . import fixes, flat, geometry, harmless, selections, styles
 from .command import Command, plain_style
 from .data import COLUMNS
 from .setup import ATOMS_PER_TERM, KINDS, UNITS, Setup
-from .springs import note_anchors
+from .springs import note_points
 
 Handler = Callable[[Setup, Command], None]
 
@@ -67,7 +67,7 @@ def define_fix(setup: Setup, command: Command) -> None:
     if fix.name in fixes.SOLVERS:
         setup.shaken = fixes.shaken_links(setup, fix)
     elif fix.name == "fix spring/self":
-        note_anchors(setup, identifier, fix)
+        note_points(setup, identifier, fix)
     elif fix.name in (*fixes.NOSE_HOOVER, "fix temp/csvr"):  # these bring a compute of their own
         setup.computes[f"{identifier}_temp"] = Command("compute temp", fix.words[:1], fix.where)
 

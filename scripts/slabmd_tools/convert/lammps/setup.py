@@ -239,8 +239,8 @@ class Setup:
     thermometers: dict[str, Command] = field(default_factory=dict)  # by fix: its `fix_modify temp`
     discounts: dict[str, Command] = field(default_factory=dict)  # by compute: its `compute_modify extra/dof`
     shaken: dict[str, Mask] = field(default_factory=dict)  # the bonds and angles that SHAKE holds
-    # By fix spring/self: all atoms' ids, which are in its group, and their positions when it was defined.
-    anchors: dict[str, tuple[Integers, Mask, Floats]] = field(default_factory=dict)
+    # By fix spring/self: all atoms' ids, which are in its group, and where they were when it was defined.
+    spring_points: dict[str, tuple[Integers, Mask, Floats]] = field(default_factory=dict)
     run_values: dict[str, float] = field(default_factory=dict)  # of each v_NAME in a fix, during the run
     outputs: dict[str, Command] = field(
         default_factory=dict

@@ -6,22 +6,24 @@ import numpy as np
 
 from ..restraints import add_restraints
 from ..system import Topology
+from .barostat import fixed_point
 from .command import Command
 from .setup import Setup
 
 DIRECTIONS = ("xyz", "xy", "xz", "yz", "x", "y", "z")
 
 
-def note_anchors(setup: Setup, identifier: str, fix: Command) -> None:
-    atoms = setup.cell(fix).atoms
-    setup.anchors[identifier] = atoms.id.copy(), setup.group(fix.words[0], fix), atoms.position.copy()
+def note_points(setup: Setup, identifier: str, fix: Command) -> None:
+    cell = setup.cell(fix)
+    unwrapped = cell.atoms.position + cell.box.cartesian(cell.atoms.image)
+    setup.spring_points[identifier] = cell.atoms.id.copy(), setup.group(fix.words[0], fix), unwrapped
 
 
 def add_springs(setup: Setup, topology: Topology) -> None:
     for identifier, fix in setup.fixes.items():
         if fix.name != "fix spring/self":
             continue
-        ids, members, position = setup.anchors[identifier]
+        ids, members, position = setup.spring_points[identifier]
         if not np.array_equal(ids, setup.cell(fix).atoms.id):
             raise fix.unsupported("before atoms are added or copied")
         if fix.word(1).startswith("v_"):
@@ -31,4 +33,7 @@ def add_springs(setup: Setup, topology: Topology) -> None:
             raise fix.error(f"the direction should be one of {', '.join(DIRECTIONS)}")
         units = setup.units
         k = fix.positive(1) * units.energy / units.length**2 * np.array([axis in direction for axis in "xyz"])
-        add_restraints(topology, np.flatnonzero(members), k, position[members] * units.length)
+        # The points stay where they are in space, and so keep their distance from the barostat's fixed point.
+        scale = units.length * (np.arange(3) < setup.dimension)
+        anchor = fixed_point(setup, setup.cell(fix))
+        add_restraints(topology, np.flatnonzero(members), k, position[members] * scale, anchor * scale)

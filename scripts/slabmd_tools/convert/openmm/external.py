@@ -79,4 +79,4 @@ def add_external_force(
         differs(field(position[atoms]), field.box.nearest(position[atoms] - point)),
         "a restraint over more than half the box is not supported, as slabmd takes the nearest image",
     )
-    add_restraints(topology, atoms, k, point)
+    add_restraints(topology, atoms, k, point, anchor=0)  # OpenMM scales about 0, and the points stay
