@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
@@ -18,6 +17,7 @@
 #include "base/draft.h"
 #include "base/memory.h"
 #include "base/paths.h"
+#include "base/worker.h"
 
 #define SIGNATURE "slabmd process "
 
@@ -32,7 +32,7 @@ struct FileLock {
     int descriptor;
     bool holds;     /* flock() has succeeded */
     bool is_signed; /* and so has a heartbeat; a user's file of the lock's name is not */
-    pthread_t heart;
+    Worker *heart;
     sem_t released;
     bool was_left, is_lost;
     double next_look;
@@ -77,20 +77,17 @@ static bool is_lock_file(const char *name) {
 
 /* ---- The heartbeat ---- */
 
-static void *beat(void *context) {
+static void beat(void *context) {
     FileLock *lock = context;
     while (sem_timedwait(&lock->released, &(struct timespec){time(NULL) + BEAT_SECONDS, 0}) != 0)
         futimens(lock->descriptor, NULL); /* if this fails, the next beat tries again */
-    return NULL;
 }
 
-/* The thread inherits a mask that blocks all signals, so that they go on reaching the main thread. */
 static void start_beating(FileLock *lock) {
-    sigset_t all, old;
-    if (sigfillset(&all) != 0 || sem_init(&lock->released, 0, 0) != 0 ||
-        pthread_sigmask(SIG_SETMASK, &all, &old) != 0 ||
-        pthread_create(&lock->heart, NULL, beat, lock) != 0 || pthread_sigmask(SIG_SETMASK, &old, NULL) != 0)
+    if (sem_init(&lock->released, 0, 0) != 0)
         fail_machine("cannot start a thread to keep %s fresh", lock->name);
+    lock->heart = worker_create();
+    worker_start(lock->heart, beat, lock);
 }
 
 /* Opening the file makes NFS ask the server, where stat() alone may answer from a cache. */
@@ -257,8 +254,9 @@ void file_lock_release(FileLock *lock) {
     if (!lock)
         return;
     if (lock->is_signed) {
-        if (sem_post(&lock->released) != 0 || pthread_join(lock->heart, NULL) != 0)
+        if (sem_post(&lock->released) != 0)
             fail_machine("cannot end the thread that keeps %s fresh", lock->name);
+        worker_destroy(lock->heart);
         sem_destroy(&lock->released);
         if (path_is_open_as(lock->name, lock->descriptor))
             unlink(lock->name);

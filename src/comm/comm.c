@@ -171,7 +171,7 @@ static void find_nodes(Comm *comm) {
 }
 
 bool comm_init(int *argc, char ***argv, Comm *world, Error *error, bool *speaks) {
-    CHECK(MPI_Init(argc, argv));
+    CHECK(MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &(int){0}));
     CHECK(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
     CHECK(MPI_Comm_rank(MPI_COMM_WORLD, &job.rank));
     CHECK(MPI_Comm_size(MPI_COMM_WORLD, &job.size));

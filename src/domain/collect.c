@@ -5,66 +5,112 @@
 #include "base/memory.h"
 #include "domain/collect_kernels.h"
 
-/* Packs the home atoms batch after batch, and returns where each batch starts and the last one ends. */
-static int32_t *pack_batches(Collector *collector, int batches) {
+enum { SMALLEST_PORTION = 1 << 18, LARGEST_PORTION = 1 << 25, SHARES_PER_PORTION = 8, ATOMS_PER_CALL = 8192 };
+
+static int portion_size(const Collector *collector) {
+    int64_t shares = SHARES_PER_PORTION * (collector->total / collector->comm->size + 1);
+    return (int)fmin(fmax((double)shares, SMALLEST_PORTION), LARGEST_PORTION);
+}
+
+static void release_held(const Collector *collector, Column *column) {
+    if (column->held.data)
+        collector->atoms->device->backend->release_pinned(column->held.data);
+}
+
+void collector_destroy(Collector *collector) {
+    release_held(collector, &collector->states);
+    release_held(collector, &collector->forces);
+}
+
+/* `counts` has the number of items that each rank has packed. Rank 0 ends up holding them all. */
+static void gather_column(const Collector *collector, Column *column, size_t item_bytes,
+                          const int32_t *counts, int total) {
+    const Comm *comm = collector->comm;
     Device *device = collector->atoms->device;
-    int home = device_read_control(device)->atoms.home;
-    size_t bytes = batches * sizeof(int32_t);
+    size_t own = counts[comm->rank] * item_bytes, room = comm->rank == 0 ? total * item_bytes : own;
+    if (room > column->held.bytes) {
+        release_held(collector, column);
+        room += comm->rank == 0 ? 0 : room / 8; /* a share varies */
+        column->held = (Buffer){device->backend->allocate_pinned(room), room};
+    }
+    if (own)
+        device_copy(device, column->held.data, column->packed.data, own);
+    if (comm->rank > 0) {
+        comm_send(comm, column->held.data, own, 0);
+        return;
+    }
+    char *next = (char *)column->held.data + own;
+    for (int rank = 1; rank < comm->size; next += counts[rank++] * item_bytes)
+        comm_receive(comm, next, counts[rank] * item_bytes, rank);
+}
+
+static void gather_portion(Collector *collector, int first, int count, bool with_forces) {
+    Device *device = collector->atoms->device;
+    int home = collector->atoms->arrays.capacity, most = lesser(home, count);
     CollectArguments collect = {
         .atoms = collector->atoms->arrays,
-        .next = device_reserve(device, &collector->next, bytes),
-        .packed = device_reserve(device, &collector->packed, (size_t)home * sizeof(CollectedAtom))};
-    device->backend->fill(collect.next, 0, bytes);
-    LAUNCH(device, count_by_id, &collect, home);
-    int32_t *start = allocate(batches + 1, sizeof *start);
-    device_copy(device, start + 1, collect.next, bytes);
-    for (int batch = 0; batch < batches; batch++)
-        start[batch + 1] += start[batch];
-    device_copy(device, collect.next, start, bytes);
-    LAUNCH(device, pack_by_id, &collect, home);
-    return start;
+        .first_id = first,
+        .end_id = first + count,
+        .fixed_per_force = collector->fixed_per_force,
+        .count = device_reserve(device, &collector->counter, sizeof(int32_t)),
+        .packed = device_reserve(device, &collector->states.packed, most * sizeof(Atom)),
+        .forces = with_forces ? device_reserve(device, &collector->forces.packed, most * sizeof(Vec)) : NULL};
+    device->backend->fill(collect.count, 0, sizeof(int32_t));
+    LAUNCH(device, pack_for_output, &collect, home);
+
+    int32_t own = count, *counts = allocate(collector->comm->size, sizeof *counts);
+    if (collector->comm->size > 1) /* a rank that is alone has them all, and need not wait for its count */
+        device_copy(device, &own, collect.count, sizeof own);
+    comm_allgather(collector->comm, &own, sizeof own, counts);
+    gather_column(collector, &collector->states, sizeof(Atom), counts, count);
+    if (with_forces)
+        gather_column(collector, &collector->forces, sizeof(Vec), counts, count);
+    free(counts);
 }
 
-/* On rank 0, whose own part is in `part` already. */
-static void assemble_batch(const Collector *collector, const int *counts, CollectedAtom *part, Atom *atoms,
-                           double (*forces)[3]) {
-    for (int rank = 0; rank < collector->comm->size; rank++) {
-        if (rank > 0)
-            comm_receive(collector->comm, part, counts[rank] * sizeof *part, rank);
-        for (const CollectedAtom *next = part; next < part + counts[rank]; next++) {
-            int row = next->atom.id % IDS_PER_BATCH;
-            atoms[row] = next->atom;
-            forces[row][0] = (double)next->force.x / collector->fixed_per_force;
-            forces[row][1] = (double)next->force.y / collector->fixed_per_force;
-            forces[row][2] = (double)next->force.z / collector->fixed_per_force;
+/* On rank 0. */
+static void hand_over_in_order(const Collector *collector, int first, int count, bool with_forces,
+                               AtomSink sink, void *context) {
+    const Atom *held = collector->states.held.data;
+    const Vec *held_forces = collector->forces.held.data;
+    int32_t *place_of_id = allocate(count, sizeof *place_of_id);
+    for (int place = 0; place < count; place++)
+        place_of_id[held[place].id - first] = place;
+
+    Atom *atoms = allocate(lesser(count, ATOMS_PER_CALL), sizeof *atoms);
+    Vec *forces = with_forces ? allocate(lesser(count, ATOMS_PER_CALL), sizeof *forces) : NULL;
+    for (int done = 0; done < count; done += ATOMS_PER_CALL) {
+        int block = lesser(count - done, ATOMS_PER_CALL);
+        for (int n = 0; n < block; n++) {
+            atoms[n] = held[place_of_id[done + n]];
+            if (forces)
+                forces[n] = held_forces[place_of_id[done + n]];
         }
+        sink(context, atoms, forces, block);
     }
+    free(forces);
+    free(atoms);
+    free(place_of_id);
 }
 
-void collect_atoms(Collector *collector, AtomSink sink, void *context) {
-    const Comm *comm = collector->comm;
-    int batches = (int)((collector->total + IDS_PER_BATCH - 1) / IDS_PER_BATCH);
-    int capacity = batches > 1 ? IDS_PER_BATCH : (int)collector->total;
-    int32_t *start = pack_batches(collector, batches);
-    const CollectedAtom *packed = collector->packed.data;
+bool take_snapshot(Collector *collector, bool with_forces) {
+    collector->has_snapshot = collector->total <= portion_size(collector);
+    if (collector->has_snapshot)
+        gather_portion(collector, 0, (int)collector->total, with_forces);
+    return collector->has_snapshot;
+}
 
-    CollectedAtom *part = allocate(capacity, sizeof *part);
-    Atom *atoms = allocate(capacity, sizeof *atoms);
-    double(*forces)[3] = allocate(capacity, sizeof *forces);
-    int *counts = allocate(comm->size, sizeof *counts);
-    for (int batch = 0; batch < batches; batch++) {
-        int count = start[batch + 1] - start[batch];
-        comm_allgather(comm, &count, sizeof count, counts);
-        device_copy(collector->atoms->device, part, packed + start[batch], count * sizeof *part);
-        if (comm->rank > 0) {
-            comm_send(comm, part, count * sizeof *part, 0);
-            continue;
-        }
-        assemble_batch(collector, counts, part, atoms, forces);
-        int64_t left = collector->total - (int64_t)batch * IDS_PER_BATCH;
-        sink(context, atoms, (const double(*)[3])forces, left < capacity ? (int)left : capacity);
+void drop_snapshot(Collector *collector) {
+    collector->has_snapshot = false;
+}
+
+void collect_atoms(Collector *collector, bool with_forces, AtomSink sink, void *context) {
+    const int portion = portion_size(collector);
+    for (int64_t first = 0; first < collector->total; first += portion) {
+        int count = collector->total - first < portion ? (int)(collector->total - first) : portion;
+        if (!collector->has_snapshot)
+            gather_portion(collector, (int)first, count, with_forces);
+        if (collector->comm->rank == 0)
+            hand_over_in_order(collector, (int)first, count, with_forces, sink, context);
     }
-    void *temporary[] = {start, part, atoms, forces, counts};
-    for (size_t n = 0; n < sizeof temporary / sizeof *temporary; n++)
-        free(temporary[n]);
 }

@@ -16,6 +16,7 @@
 #include "md/integrate/fire_kernels.h"
 #include "md/integrate/verlet_kernels.h"
 #include "md/observe/observer_kernels.h"
+#include "md/observe/sampler_kernels.h"
 #include "md/segment_kernels.h"
 #include "md/start_kernels.h"
 
@@ -35,6 +36,7 @@
     DRIFT_KERNELS(X)     \
     BAROSTAT_KERNELS(X)  \
     OBSERVER_KERNELS(X)  \
+    SAMPLER_KERNELS(X)   \
     SEGMENT_KERNELS(X)   \
     START_KERNELS(X)
 

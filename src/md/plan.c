@@ -76,6 +76,7 @@ void make_plan(Plan *plan, const Md *md, const Model *model) {
     domain_plan(domain, skin_list_radius(&plan->skin, &domain->box), md->forces->lists.term_reach);
     forces_plan(md->forces, skin_max_displacement(&plan->skin));
     md->integrator.plan(md->integrator.self, &md->forces->lists.view);
+    couplings_plan(md->couplings, skin_max_displacement(&plan->skin));
     plan->limits = limits_for(plan, domain, model);
 
     /* A void step may have left a part of its forces and of their sums. */

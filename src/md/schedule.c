@@ -7,8 +7,8 @@ static int64_t earlier(int64_t a, int64_t b) {
 }
 
 /* From this step to the next at which a coupling is due; 0 if it is due now. */
-static int steps_until(const Coupling *coupling, int64_t step) {
-    return (int)((coupling->phase + coupling->period - step % coupling->period) % coupling->period);
+static int64_t steps_until(const Coupling *coupling, int64_t step) {
+    return (coupling->phase + coupling->period - step % coupling->period) % coupling->period;
 }
 
 /* The first step from the cursor on that is not ordinary, or that a segment may not go beyond. */
@@ -17,7 +17,7 @@ static int64_t end_of_segment(Cursor cursor, const Horizon *horizon, const Coupl
         return cursor.step;
     int steps = lesser(horizon->most_steps, greater(horizon->cycle_steps - cursor.age, 1));
     for (int n = 0; n < couplings->count; n++)
-        steps = lesser(steps, steps_until(&couplings->list[n], cursor.step) + 1);
+        steps = (int)earlier(steps, steps_until(&couplings->list[n], cursor.step) + 1);
     return earlier(cursor.step + steps - 1, earlier(horizon->next_observation, horizon->last_step));
 }
 

@@ -15,9 +15,18 @@ static bool is_judged(const Simulation *sim) {
     return !sim->field.tables.caps_forces;
 }
 
-static int64_t next_observation(void *context, int64_t step) {
-    const Simulation *sim = context;
+static int64_t next_verdict(const Simulation *sim, int64_t step) {
     return is_judged(sim) ? conservation_next_step(&sim->conservation, step) : INT64_MAX;
+}
+
+static int64_t next_row(const Simulation *sim, int64_t step) {
+    const Listener *listener = sim->listener;
+    return listener && listener->next_row ? listener->next_row(listener->context, step - 1) : INT64_MAX;
+}
+
+static int64_t next_observation(void *context, int64_t step) {
+    int64_t verdict = next_verdict(context, step), row = next_row(context, step);
+    return verdict < row ? verdict : row;
 }
 
 static bool take_observation(void *context, int64_t step, const Observation *observation, Error *error) {
@@ -25,17 +34,24 @@ static bool take_observation(void *context, int64_t step, const Observation *obs
     bool is_new = step > sim->step;
     sim->step = step;
     observables_update(&sim->observables, observation);
-    return !is_new || step != next_observation(sim, step) ||
-           conservation_judge(&sim->conservation, &sim->observables, step, error);
+    if (is_new && step == next_verdict(sim, step) &&
+        !conservation_judge(&sim->conservation, &sim->observables, step, error))
+        return false;
+    if (is_new && step == next_row(sim, step)) {
+        sim->listener->take_row(sim->listener->context);
+        comm_barrier(
+            sim->comm); /* A blocked terminal may hold rank 0 for longer than the other devices would wait. */
+    }
+    return true;
 }
 
 static bool should_stop(void *context, int64_t step) {
-    const StopCallback *stop = ((const Simulation *)context)->stop;
-    return stop && stop->should_stop(stop->context, step);
+    const Listener *listener = ((const Simulation *)context)->listener;
+    return listener && listener->should_stop(listener->context, step);
 }
 
-static Client client_of(Simulation *sim, const StopCallback *stop) {
-    sim->stop = stop;
+static Client client_of(Simulation *sim, const Listener *listener) {
+    sim->listener = listener;
     return (Client){sim, next_observation, take_observation, should_stop};
 }
 
@@ -130,6 +146,7 @@ void simulation_destroy(Simulation *sim) {
     if (!sim)
         return;
     runner_destroy(&sim->runner);
+    collector_destroy(&sim->collector);
     observer_destroy(&sim->observer);
     couplings_destroy(&sim->couplings);
     forces_destroy(&sim->forces);
@@ -151,11 +168,11 @@ static void stir_if_needed(Simulation *sim) {
     set_history(sim, history);
 }
 
-bool simulation_advance(Simulation *sim, int64_t until, const StopCallback *stop, Error *error) {
+bool simulation_advance(Simulation *sim, int64_t until, const Listener *listener, Error *error) {
     if (until <= sim->step || sim->runner.stopped)
         return true;
     stir_if_needed(sim);
-    Client client = client_of(sim, stop);
+    Client client = client_of(sim, listener);
     bool sound = runner_run(&sim->runner, until, &client, error);
     enter_phase(&sim->device, PHASE_OUTPUT);
     return sound;
@@ -223,8 +240,4 @@ void simulation_domains(Simulation *sim, DomainSummary *one_per_rank) {
         mine.high[axis] = box->origin[axis] + high * 0x1p-32 * box->edges[axis];
     }
     comm_allgather(sim->comm, &mine, sizeof mine, one_per_rank);
-}
-
-void simulation_collect(Simulation *sim, AtomSink sink, void *context) {
-    collect_atoms(&sim->collector, sink, context);
 }

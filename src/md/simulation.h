@@ -9,12 +9,18 @@
 #include "md/observe/conservation.h"
 #include "md/runner.h"
 
-/* Asked on each rank, many times a second while steps are short. True on any rank stops all at one step soon
- * after. */
+/* Follows the steps while the device goes on with them. */
 typedef struct {
+    /* Asked on each rank, many times a second while steps are short. True on any rank stops all at one step
+     * soon after. */
     bool (*should_stop)(void *context, int64_t step);
     void *context;
-} StopCallback;
+
+    /* Both may be null. The first tells the next step after `step` whose energies are wanted. At each such
+     * step all ranks call the second, which may use the local calls below. */
+    int64_t (*next_row)(void *context, int64_t step);
+    void (*take_row)(void *context);
+} Listener;
 
 /* None but the last changes a result. */
 typedef struct {
@@ -40,7 +46,7 @@ typedef struct {
     Observer observer;
     Runner runner;
     int64_t step; /* of the last observation */
-    const StopCallback *stop;
+    const Listener *listener;
     Observables observables;
     Conservation conservation;
     Collector collector;
@@ -55,12 +61,12 @@ Simulation *simulation_create(Model *model, Share *share, const Backend *backend
                               const SimulationOptions *options, Error *error);
 void simulation_destroy(Simulation *simulation);
 
-/* Steps on to step `until`, or less far if `stop` (which may be null) says so, and measures the energies
- * there. False, with STATUS_UNSOUND, if the run has gone wrong; after that only the calls marked "local" are
- * of use. */
-bool simulation_advance(Simulation *simulation, int64_t until, const StopCallback *stop, Error *error);
+/* Steps on to step `until`, or less far if the listener (which may be null) says so, and measures the
+ * energies there. False, with STATUS_UNSOUND, if the run has gone wrong; after that only the calls marked
+ * "local" are of use. */
+bool simulation_advance(Simulation *simulation, int64_t until, const Listener *listener, Error *error);
 
-/* Lets a simulation that its StopCallback has stopped go on. The pause changes no bit of the trajectory. */
+/* Lets a simulation that its Listener has stopped go on. The pause changes no bit of the trajectory. */
 void simulation_resume(Simulation *simulation);
 
 /* Measures anew, after the host has changed a velocity. */
@@ -88,8 +94,5 @@ typedef struct {
 } DomainSummary;
 
 void simulation_domains(Simulation *simulation, DomainSummary *one_per_rank);
-
-/* Hands rank 0 all atoms and their forces in order of id, a bounded batch at a time. */
-void simulation_collect(Simulation *simulation, AtomSink sink, void *context);
 
 #endif

@@ -21,7 +21,7 @@ static bool show_progress(void *unused, int64_t step) {
 }
 
 static bool time_steps(Stage *stage, const Trial *trial, Error *error) {
-    const StopCallback stop = {show_progress, NULL};
+    const Listener stop = {.should_stop = show_progress, .context = NULL};
     if (!stage_advance(stage, trial->warmup, &stop, error))
         return false;
     outcome_start_clock(stage->outcome, stage->simulation);

@@ -96,7 +96,7 @@ static bool descend(Minimization *work, Error *error) {
     for (int64_t pace = STEPS_PER_ROW;
          work->descent.step < last && !work->descent.converged && !simulation_was_stopped(simulation);) {
         int64_t until = work->descent.step + pace;
-        if (!simulation_advance(simulation, until < last ? until : last, &(StopCallback){watch, NULL},
+        if (!simulation_advance(simulation, until < last ? until : last, &(Listener){.should_stop = watch},
                                 error) ||
             !inspect_start(&job->inspection, simulation, error))
             return false;
@@ -122,7 +122,8 @@ static bool descend(Minimization *work, Error *error) {
 static bool write_result(Minimization *work, Model input, Error *error) {
     settings_restart_ramp(&input.settings, input.step);
     input.is_checkpoint = input.has_velocities = false;
-    return stage_write_system(&work->stage, OUTPUT_SYSTEM, &input, NULL, error);
+    stage_write_system(&work->stage, OUTPUT_SYSTEM, &input, NULL, error);
+    return comm_agree(work->stage.job->comm, error);
 }
 
 static void judge(const Minimization *work, Error *verdict) {

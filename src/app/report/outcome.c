@@ -52,8 +52,7 @@ static void warn_of_overrun(Outcome *outcome, const Simulation *simulation) {
 
 void outcome_note_energies(Outcome *outcome, const Simulation *simulation) {
     warn_of_overrun(outcome, simulation);
-    outcome->last_row = (EnergyRow){simulation_step(simulation), simulation_time(simulation),
-                                    simulation_energies(simulation)};
+    outcome->last_row = energy_row_of(simulation);
     if (outcome->rows_noted++ % outcome->row_stride != 0)
         return;
     if (outcome->row_count == MAX_ROWS) {

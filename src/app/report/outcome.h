@@ -20,6 +20,11 @@ typedef struct {
     Energies energies;
 } EnergyRow;
 
+static inline EnergyRow energy_row_of(const Simulation *simulation) {
+    return (EnergyRow){simulation_step(simulation), simulation_time(simulation),
+                       simulation_energies(simulation)};
+}
+
 typedef struct {
     const Model *model;
     const EngineOptions *options;

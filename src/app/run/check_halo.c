@@ -16,7 +16,7 @@ typedef struct {
     int home, halo;
 } Snapshot;
 
-static Snapshot take_snapshot(Simulation *sim) {
+static Snapshot fetch_rank(Simulation *sim) {
     Device *device = &sim->device;
     const AtomArrays *atoms = &sim->domain.atoms.arrays;
     AtomCounts counts = device_read_control(device)->atoms;
@@ -161,7 +161,7 @@ static void check_terms(Simulation *sim, Snapshot own, Error *error) {
 
 bool check_halo(Simulation *sim, Error *error) {
     enter_phase(&sim->device, PHASE_MEASURE);
-    Snapshot own = take_snapshot(sim);
+    Snapshot own = fetch_rank(sim);
     if (sim->runner.cursor.age == 0)
         check_terms(sim, own, error);
     check_coordinates(sim, own, error);

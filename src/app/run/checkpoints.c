@@ -22,8 +22,7 @@ static bool rank_0_says(const Checkpoints *checkpoints, bool answer) {
     return answer;
 }
 
-/* The model as a checkpoint of this moment has it. It shares the stage's model's memory. */
-static Model snapshot(const Checkpoints *checkpoints) {
+Model checkpoint_model(const Checkpoints *checkpoints) {
     const Model *model = checkpoints->stage->model;
     const Simulation *simulation = checkpoints->stage->simulation;
     Model now = *model;
@@ -42,7 +41,7 @@ static Model snapshot(const Checkpoints *checkpoints) {
 }
 
 uint64_t checkpoints_first_state(const Checkpoints *checkpoints) {
-    Model first = snapshot(checkpoints);
+    Model first = checkpoint_model(checkpoints);
     return fingerprint_of_state(&first, checkpoints->system, first.history.checksum);
 }
 
@@ -127,28 +126,37 @@ bool checkpoint_is_due(Checkpoints *checkpoints, bool is_last, bool was_interrup
 
 /* ---- Writing ---- */
 
-static bool save(Checkpoints *checkpoints, const FieldSums *sums, Error *error) {
-    const Model now = snapshot(checkpoints);
-    checkpoints->has_failed = !stage_write_system(checkpoints->stage, OUTPUT_CHECKPOINT, &now, sums, error);
-    if (!checkpoints->has_failed)
-        checkpoints->saved_step = now.step;
-    return !checkpoints->has_failed;
+bool checkpoint_would_be_behind(const Checkpoints *checkpoints, int64_t step) {
+    return step < checkpoints->old_step;
 }
 
-bool checkpoint_write(Checkpoints *checkpoints, const FieldSums *sums, bool is_last, Error *error) {
-    bool is_behind = simulation_step(checkpoints->stage->simulation) < checkpoints->old_step;
+bool checkpoint_conclude(Checkpoints *checkpoints, int64_t step, bool is_last, Error *cause, Error *error) {
+    bool is_behind = checkpoint_would_be_behind(checkpoints, step);
     if (is_behind && is_last) /* only a signal ends a run this early */
         say_warning("no checkpoint is written, as %s holds the later step %" PRId64,
                     outputs_of(checkpoints)->paths[OUTPUT_CHECKPOINT], checkpoints->old_step);
-    Error cause = {0};
-    bool is_done = is_behind || save(checkpoints, sums, &cause);
+    checkpoints->has_failed = !comm_agree(checkpoints->stage->job->comm, cause);
+    if (!checkpoints->has_failed) {
+        checkpoints->saved_step = is_behind ? checkpoints->saved_step : step;
+        return true;
+    }
+    if (is_last || checkpoints->is_asked_for)
+        return error_set(error, cause->status, "%s", cause->message);
+    say_warning("%s; the run goes on, and will try again", cause->message);
+    return true;
+}
+
+void checkpoint_restart_clock(Checkpoints *checkpoints) {
     checkpoints->is_promised = true;
     checkpoints->due_time = seconds_since_start() + checkpoints->interval;
-    if (is_done)
-        return true;
-    if (is_last || checkpoints->is_asked_for)
-        return error_set(error, cause.status, "%s", cause.message);
-    say_warning("%s; the run goes on, and will try again", cause.message);
+}
+
+static bool save(Checkpoints *checkpoints, const Model *now, const FieldSums *sums) {
+    Error cause = {0};
+    stage_write_system(checkpoints->stage, OUTPUT_CHECKPOINT, now, sums, &cause);
+    if (!comm_agree(checkpoints->stage->job->comm, &cause))
+        return false;
+    checkpoints->saved_step = now->step;
     return true;
 }
 
@@ -159,15 +167,15 @@ static bool move_to_default_name(Checkpoints *checkpoints) {
                                         outputs_name_anew(outputs, 1U << OUTPUT_CHECKPOINT, &(Error){0}));
 }
 
-void checkpoint_rescue(Checkpoints *checkpoints, const FieldSums *sums, Error *failure) {
+void checkpoint_rescue(Checkpoints *checkpoints, const Model *now, const FieldSums *sums, Error *failure) {
     Stage *stage = checkpoints->stage;
-    const int64_t step = simulation_step(stage->simulation);
-    bool is_kept_already =
-        step == stage->model->step || step == checkpoints->saved_step || step < checkpoints->old_step;
-    if (!checkpoints->are_kept || is_kept_already || !simulation_conclude(stage->simulation, &(Error){0}))
+    const int64_t step = now->step;
+    bool is_kept_already = step == stage->model->step || step == checkpoints->saved_step ||
+                           checkpoint_would_be_behind(checkpoints, step);
+    if (!checkpoints->are_kept || is_kept_already)
         return;
-    bool is_saved = (!checkpoints->has_failed && save(checkpoints, sums, &(Error){0})) ||
-                    (move_to_default_name(checkpoints) && save(checkpoints, sums, &(Error){0}));
+    bool is_saved = (!checkpoints->has_failed && save(checkpoints, now, sums)) ||
+                    (move_to_default_name(checkpoints) && save(checkpoints, now, sums));
     checkpoints->are_kept = false; /* one attempt is enough */
     size_t used = strlen(failure->message);
     if (is_saved && stage->job->comm->rank == 0)

@@ -20,6 +20,9 @@ typedef struct {
     double interval, due_time; /* in seconds since the start of the program */
 } Checkpoints;
 
+/* Local. The model as a checkpoint of the present step has it. It shares the memory of the stage's model. */
+Model checkpoint_model(const Checkpoints *checkpoints);
+
 /* Local. The fingerprint of the state that the run starts from. */
 uint64_t checkpoints_first_state(const Checkpoints *checkpoints);
 
@@ -33,11 +36,17 @@ bool checkpoint_is_overdue(const Checkpoints *checkpoints);
 /* `was_interrupted`: the steps were halted by a request to stop, or because a checkpoint was overdue. */
 bool checkpoint_is_due(Checkpoints *checkpoints, bool is_last, bool was_interrupted);
 
-/* Only the failure of one that was asked for, or of the last, ends the run. */
-bool checkpoint_write(Checkpoints *checkpoints, const FieldSums *sums, bool is_last, Error *error);
+/* Both local. One that is due is not written if the path holds a later step. Either way the clock begins
+ * anew. */
+bool checkpoint_would_be_behind(const Checkpoints *checkpoints, int64_t step);
+void checkpoint_restart_clock(Checkpoints *checkpoints);
+
+/* Takes note of an attempt to write one, whose failure rank 0 brings in `cause`. Only the failure of one that
+ * was asked for, or of the last, ends the run. */
+bool checkpoint_conclude(Checkpoints *checkpoints, int64_t step, bool is_last, Error *cause, Error *error);
 
 /* After a failure of some output: saves the state if that has not been done, under a default name if the
  * checkpoint's own cannot be written. The failure's message is told where the state has gone. */
-void checkpoint_rescue(Checkpoints *checkpoints, const FieldSums *sums, Error *failure);
+void checkpoint_rescue(Checkpoints *checkpoints, const Model *now, const FieldSums *sums, Error *failure);
 
 #endif

@@ -1,6 +1,6 @@
-/* The run goes from one piece of output to the next; the steps themselves are in src/md. Each halt there
- * costs an energy evaluation and a wait for the GPU, so the run halts only for output. Progress, the clock
- * and requests to stop are looked after from inside, by a StopCallback. */
+/* The run goes from one frame or checkpoint to the next; the steps themselves are in src/md. A GPU idles
+ * during each halt, so all else is looked after from inside, by a Listener: energies, progress, the clock and
+ * requests to stop. */
 #include "app/run/dynamics.h"
 
 #include <inttypes.h>
@@ -22,7 +22,25 @@ typedef struct {
 static bool watch(void *context, int64_t step) {
     const Run *run = context;
     progress_update(step);
-    return stop_is_requested(run->options->max_time) || run_files_are_overdue(run->files);
+    return stop_is_requested(run->options->max_time) || run_files_want_halt(run->files);
+}
+
+static int64_t next_row(void *context, int64_t step) {
+    const Run *run = context;
+    int64_t shown = next_multiple(step, run->options->energy_every, INT64_MAX);
+    return next_multiple(step, run->stage.model->settings.outputs.log_every, shown);
+}
+
+static void show_row(Run *run) {
+    outcome_note_energies(run->stage.outcome, run->stage.simulation);
+    show_energy_row(&run->stage.outcome->last_row);
+}
+
+static void take_row(void *context) {
+    Run *run = context;
+    if (falls_on(simulation_step(run->stage.simulation), run->options->energy_every))
+        show_row(run);
+    run_files_take_row(run->files);
 }
 
 static bool take_steps(Run *run, Error *error) {
@@ -36,26 +54,25 @@ static bool take_steps(Run *run, Error *error) {
     for (int64_t step = first; step < last && !outcome->stopped_by;) {
         if (!run_files_write(run->files, false, was_interrupted, error))
             return false;
-        if (step == warm)
+        if (step == warm) {
+            if (!run_files_catch_up(run->files, error))
+                return false;
             outcome_start_clock(outcome, simulation);
-        int64_t halt = next_multiple(step, options->energy_every, step < warm ? warm : last);
-        run->is_sound = stage_advance(&run->stage, run_files_next_step(run->files, step, halt),
-                                      &(StopCallback){watch, run}, error);
+        }
+        int64_t halt = run_files_next_halt(run->files, step, step < warm ? warm : last);
+        run->is_sound = stage_advance(&run->stage, halt, &(Listener){watch, run, next_row, take_row}, error);
         if (!run->is_sound)
             return false;
         step = simulation_step(simulation);
 
-        /* If no rank was asked to stop, it was the checkpoint's clock, and the run goes on. */
+        /* If no rank was asked to stop, it was the files that wanted the halt. */
         was_interrupted = simulation_was_stopped(simulation);
         if (was_interrupted && step < last) {
             outcome->stopped_by = stop_cause(run->stage.job->comm, options->max_time);
             simulation_resume(simulation);
         }
-        if (step > outcome->last_row.step &&
-            (step == last || outcome->stopped_by || falls_on(step, options->energy_every))) {
-            outcome_note_energies(outcome, simulation);
-            show_energy_row(&outcome->last_row);
-        }
+        if (step > outcome->last_row.step && (step == last || outcome->stopped_by))
+            show_row(run);
     }
     outcome_stop_clock(outcome, simulation);
     return run_files_write(run->files, true, was_interrupted, error);

@@ -29,14 +29,14 @@ static void flip_bit(Simulation *simulation) {
 }
 
 bool advance_inspected(Inspection *inspection, Simulation *simulation, int64_t until,
-                       const StopCallback *stop, Error *error) {
+                       const Listener *listener, Error *error) {
     bool *explain = inspection->explain;
     for (int64_t step = simulation_step(simulation); step < until && !simulation_was_stopped(simulation);) {
         int64_t pause =
             inspection->flip_step > step && inspection->flip_step < until ? inspection->flip_step : until;
         if (!simulation_advance(simulation,
-                                inspection->check_halo || explain[0] || explain[1] ? step + 1 : pause, stop,
-                                error))
+                                inspection->check_halo || explain[0] || explain[1] ? step + 1 : pause,
+                                listener, error))
             return false;
         step = simulation_step(simulation);
         bool rebuilt = simulation->runner.cursor.age == 0;

@@ -22,6 +22,6 @@ bool inspect_start(const Inspection *inspection, Simulation *simulation, Error *
 
 /* simulation_advance(), in single steps while there is something to look at. */
 bool advance_inspected(Inspection *inspection, Simulation *simulation, int64_t until,
-                       const StopCallback *stop, Error *error);
+                       const Listener *listener, Error *error);
 
 #endif

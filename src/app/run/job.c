@@ -60,8 +60,8 @@ bool stage_start(Stage *stage, Share *share, Error *error) {
     return true;
 }
 
-bool stage_advance(Stage *stage, int64_t until, const StopCallback *stop, Error *error) {
-    return advance_inspected(&stage->job->inspection, stage->simulation, until, stop, error);
+bool stage_advance(Stage *stage, int64_t until, const Listener *listener, Error *error) {
+    return advance_inspected(&stage->job->inspection, stage->simulation, until, listener, error);
 }
 
 void stage_finish(Stage *stage) {
@@ -74,17 +74,19 @@ void stage_destroy(Stage *stage) {
     stage->simulation = NULL;
 }
 
-bool stage_write_system(Stage *stage, OutputKind kind, const Model *model, const FieldSums *sums,
+static void discard_atoms(void *context, const Atom *atoms, const Vec *forces, int count) {
+    (void)context, (void)atoms, (void)forces, (void)count;
+}
+
+void stage_write_system(Stage *stage, OutputKind kind, const Model *model, const FieldSums *sums,
                         Error *error) {
     Job *job = stage->job;
-    output_is_ours(&job->outputs, kind, error);
-    if (!comm_agree(job->comm, error))
-        return false;
-    SystemWriter *writer = job->comm->rank == 0 ? system_writer_begin(job->outputs.paths[kind], model) : NULL;
+    bool writes =
+        job->comm->rank == 0 && error->status == STATUS_OK && output_is_ours(&job->outputs, kind, error);
+    SystemWriter *writer = writes ? system_writer_begin(job->outputs.paths[kind], model) : NULL;
     if (writer && sums)
         system_writer_add_sums(writer, sums);
-    simulation_collect(stage->simulation, system_writer_add, writer);
+    collect_atoms(&stage->simulation->collector, false, writer ? system_writer_add : discard_atoms, writer);
     if (writer)
         system_writer_commit(writer, error);
-    return comm_agree(job->comm, error);
 }

@@ -12,7 +12,7 @@
 #include "app/report/outcome.h"
 #include "app/run/inspection.h"
 #include "app/run/outputs.h"
-#include "io/field_sums.h"
+#include "md/observe/field_sums.h"
 
 /* Options fill in the first two members. */
 typedef struct {
@@ -51,12 +51,14 @@ typedef struct {
  * the simulation first. The outcome is fit for a report, and the stage must be destroyed, even after a
  * failure. */
 bool stage_start(Stage *stage, Share *share, Error *error);
-bool stage_advance(Stage *stage, int64_t until, const StopCallback *stop, Error *error);
+bool stage_advance(Stage *stage, int64_t until, const Listener *listener, Error *error);
 void stage_finish(Stage *stage); /* notes the checksum and the blocks of the last step */
 void stage_destroy(Stage *stage);
 
-/* Writes the atoms as they are now to a system file, with all else from `model`. `sums` may be null. */
-bool stage_write_system(Stage *stage, OutputKind kind, const Model *model, const FieldSums *sums,
+/* Writes the atoms to a system file, with all else from `model`. `sums` may be null. It is collective as
+ * collect_atoms() is, and the Error is rank 0's alone. If that holds a failure already, no file is touched.
+ */
+void stage_write_system(Stage *stage, OutputKind kind, const Model *model, const FieldSums *sums,
                         Error *error);
 
 #endif

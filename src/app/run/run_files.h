@@ -18,13 +18,20 @@ void run_files_destroy(RunFiles *files); /* local; takes null too */
 /* The first call that may change a file. It changes none, unless all may be replaced or continued. */
 bool run_files_open(RunFiles *files, Error *error);
 
-/* Both local. The run must halt and call run_files_write() at the next step that has output, which is at most
- * `limit`, and also soon after the clock has made a checkpoint overdue on any rank. */
-int64_t run_files_next_step(const RunFiles *files, int64_t step, int64_t limit);
-bool run_files_are_overdue(const RunFiles *files);
+/* Local. Writes the simulation's present energies to the log, if a row is due. The device need not be at
+ * rest. */
+void run_files_take_row(RunFiles *files);
 
-/* Writes whatever is due at the simulation's step. `was_interrupted`: a StopCallback has halted it there. */
+/* Both local. The run must halt and call run_files_write() at the next step that has a frame or a checkpoint,
+ * which is at most `limit`. It must also do so soon after any rank wants a halt, because its clock has made a
+ * checkpoint overdue or a file has failed. */
+int64_t run_files_next_halt(const RunFiles *files, int64_t step, int64_t limit);
+bool run_files_want_halt(const RunFiles *files);
+
+/* Writes whatever is due at the simulation's step. `was_interrupted`: a Listener has halted it there. The
+ * writing may go on in the background, and its failure then comes from a later call. */
 bool run_files_write(RunFiles *files, bool is_last, bool was_interrupted, Error *error);
+bool run_files_catch_up(RunFiles *files, Error *error); /* waits for that writing */
 bool run_files_close(RunFiles *files, Error *error);
 
 /* After closing. If `error` is the failure of some output, saves the state, so that no step is lost. The

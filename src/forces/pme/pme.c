@@ -112,13 +112,13 @@ void pme_add_headroom(Pme *pme, int bits) {
 }
 
 /* An atom strays from its block by its group's radius and its drift, and its spline reaches on from there. */
-static Brick brick_of(const Pme *pme, const Domain *domain, int rank, double max_displacement) {
+Brick brick_of(const Domain *domain, int rank, const int grid[3], int order, double max_displacement) {
     Block block = block_of(&domain->grid, rank);
     Brick brick;
     for (int axis = 0; axis < 3; axis++) {
-        int points = pme->view.points[axis];
+        int points = grid[axis];
         int64_t margin = box_units(&domain->narrowest, axis, domain->reach.group + 1.002 * max_displacement) +
-                         EDGE_UNITS * pme->view.order / 2 / points + 2;
+                         EDGE_UNITS * order / 2 / points + 2;
         brick.along[axis] = block_layers(&block, axis, margin, margin, points);
     }
     return brick;
@@ -129,7 +129,7 @@ void pme_plan(Pme *pme, const Domain *domain, double max_displacement) {
     PmeView *view = &pme->view;
     Brick *bricks = allocate(domain->comm->size, sizeof *bricks);
     for (int rank = 0; rank < domain->comm->size; rank++)
-        bricks[rank] = brick_of(pme, domain, rank, max_displacement);
+        bricks[rank] = brick_of(domain, rank, view->points, view->order, max_displacement);
     grid_plan(grid, bricks);
     free(bricks);
     view->atoms = domain->atoms.arrays;

@@ -32,6 +32,9 @@ void pme_add_headroom(Pme *pme, int bits);
 /* After domain_plan(). Until the next rebuild no atom will move farther than `max_displacement`. */
 void pme_plan(Pme *pme, const Domain *domain, double max_displacement);
 
+/* Local. The points of a grid that a rank's atoms can touch until then. */
+Brick brick_of(const Domain *domain, int rank, const int grid[3], int order, double max_displacement);
+
 /* Spreads something other than the charges, or them, and adds the bricks up into the grid's counts. */
 void pme_spread_onto_planes(Pme *pme, int type, float scale);
 

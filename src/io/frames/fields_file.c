@@ -78,11 +78,12 @@ Frames *fields_file_frames(FieldsFile *fields) {
     return fields ? &fields->frames : NULL;
 }
 
-void fields_file_begin_frame(FieldsFile *fields, FrameStamp stamp) {
+void fields_file_begin_frame(FieldsFile *fields, FrameStamp stamp, const Box *box, int64_t samples) {
     double vectors[3][3];
-    box_vectors(&fields->frames.start->model->box, vectors);
+    box_vectors(box, vectors);
     frames_begin(&fields->frames, stamp);
     frames_write(&fields->frames, BOX_SERIES, 0, NULL, 1, vectors);
+    frames_write(&fields->frames, SAMPLES, 0, NULL, 1, &samples);
 }
 
 void fields_file_add(void *fields, int field, int z, const float *plane) {
@@ -92,18 +93,6 @@ void fields_file_add(void *fields, int field, int z, const float *plane) {
     else
         frames_write(frames, SERIES_FIRST_OWN + FIELD_DENSITY, 2, (hsize_t[]){field - FIELD_DENSITY, z}, 1,
                      plane);
-}
-
-void fields_file_add_mean(FieldsFile *fields, const FieldSums *sums) {
-    float *plane = allocate((size_t)sums->points[0] * sums->points[1], sizeof *plane);
-    for (int field = sums->first_field; field < sums->first_field + sums->field_count; field++) {
-        for (int z = 0; z < sums->points[2]; z++) {
-            field_sums_mean(sums, field, z, plane);
-            fields_file_add(fields, field, z, plane);
-        }
-    }
-    free(plane);
-    frames_write(&fields->frames, SAMPLES, 0, NULL, 1, &sums->samples);
 }
 
 bool fields_file_end_frame(FieldsFile *fields, Error *error) {

@@ -3,7 +3,6 @@
 #ifndef SLABMD_IO_FRAMES_FIELDS_FILE_H
 #define SLABMD_IO_FRAMES_FIELDS_FILE_H
 
-#include "io/field_sums.h"
 #include "io/frames/frames.h"
 
 typedef struct FieldsFile FieldsFile;
@@ -15,12 +14,9 @@ FieldsFile *fields_file_create(const char *path, const RunStart *start, const in
 void fields_file_old_points(const char *path, int points[3]);
 Frames *fields_file_frames(FieldsFile *fields);
 
-void fields_file_begin_frame(FieldsFile *fields, FrameStamp stamp);
+void fields_file_begin_frame(FieldsFile *fields, FrameStamp stamp, const Box *box, int64_t samples);
 void fields_file_add(void *fields, int field, int z, const float *plane); /* a PlaneSink */
 bool fields_file_end_frame(FieldsFile *fields, Error *error);
-
-/* In a file that is averaged, this takes the place of fields_file_add(). */
-void fields_file_add_mean(FieldsFile *fields, const FieldSums *sums);
 
 bool fields_file_close(FieldsFile *fields, Error *error);
 

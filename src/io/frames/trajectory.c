@@ -52,10 +52,12 @@ struct Trajectory {
     H5Stream system[SYSTEM_STREAMS];
     HeldLinks held[SYSTEM_STREAMS];
     const Selection *selection;
+    Box box; /* of the frame that is being written */
     hsize_t atoms_written;
     double position[BLOCK_ATOMS][3];
     int32_t image[BLOCK_ATOMS][3];
-    float velocity[BLOCK_ATOMS][3], force[BLOCK_ATOMS][3];
+    float velocity[BLOCK_ATOMS][3];
+    Vec force[BLOCK_ATOMS];
 };
 
 static void write_header(Frames *frames) {
@@ -238,7 +240,8 @@ void trajectory_begin_frame(Trajectory *trajectory, const FrameHeader *header) {
     frames_begin(frames, header->stamp);
     frames_write(frames, INTERVAL, 0, NULL, 1, &frames->interval);
     double vectors[3][3];
-    box_vectors(&frames->start->model->box, vectors);
+    trajectory->box = header->box;
+    box_vectors(&header->box, vectors);
     frames_write(frames, EDGES, 0, NULL, 1, vectors);
     for (int n = 0; n < OBSERVABLES; n++)
         frames_write(frames, FIRST_OBSERVABLE + n, 0, NULL, 1, observed(&header->energies, n));
@@ -248,7 +251,7 @@ void trajectory_begin_frame(Trajectory *trajectory, const FrameHeader *header) {
     trajectory->atoms_written = 0;
 }
 
-static void add_block(Trajectory *trajectory, const Atom *atoms, const double (*forces)[3], int count) {
+static void add_block(Trajectory *trajectory, const Atom *atoms, const Vec *forces, int count) {
     Frames *frames = &trajectory->frames;
     int kept = 0;
     for (int n = 0; n < count; n++) {
@@ -257,12 +260,11 @@ static void add_block(Trajectory *trajectory, const Atom *atoms, const double (*
             put_system(trajectory, &atoms[n], is_selected);
         if (!is_selected)
             continue;
-        box_from_bits(&frames->start->model->box, atoms[n].position, trajectory->position[kept],
+        box_from_bits(&trajectory->box, atoms[n].position, trajectory->position[kept],
                       trajectory->image[kept]);
-        for (int axis = 0; axis < 3; axis++) {
-            trajectory->velocity[kept][axis] = atoms[n].velocity[axis];
-            trajectory->force[kept][axis] = (float)forces[n][axis];
-        }
+        memcpy(trajectory->velocity[kept], atoms[n].velocity, sizeof atoms[n].velocity);
+        if (forces)
+            trajectory->force[kept] = forces[n];
         kept++;
     }
     const void *blocks[] = {trajectory->position, trajectory->image, trajectory->velocity, trajectory->force};
@@ -271,9 +273,9 @@ static void add_block(Trajectory *trajectory, const Atom *atoms, const double (*
     trajectory->atoms_written += kept;
 }
 
-void trajectory_add(void *trajectory, const Atom *atoms, const double (*forces)[3], int count) {
+void trajectory_add(void *trajectory, const Atom *atoms, const Vec *forces, int count) {
     for (int done = 0; done < count; done += BLOCK_ATOMS)
-        add_block(trajectory, atoms + done, forces + done,
+        add_block(trajectory, atoms + done, forces ? forces + done : NULL,
                   count - done < BLOCK_ATOMS ? count - done : BLOCK_ATOMS);
 }
 

@@ -7,14 +7,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A thread-safe HDF5 keeps this setting for each thread. */
+void h5_enter_thread(void) {
+    if (H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
+        fail_machine("the HDF5 library does not start");
+}
+
 /* This runs before MPI starts, or else a parallel HDF5 would close abandoned files when MPI ends. */
 __attribute__((constructor)) static void start_hdf5(void) {
     /* HDF5's locks keep readers out of a running job's files and protect nothing; base/file_lock.h does that.
      */
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
     H5dont_atexit();
-    if (H5open() < 0 || H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0 || h5_register_lzf() < 0)
+    if (H5open() < 0 || h5_register_lzf() < 0)
         fail_machine("the HDF5 library does not start");
+    h5_enter_thread();
 }
 
 bool h5_ok(const H5File *file) {

@@ -24,6 +24,10 @@ typedef struct {
     bool uses_others; /* something that has been read lies in another file */
 } H5File;
 
+/* Only one thread at a time may use HDF5. Any but the main one calls this first, so that the library prints
+ * nothing. */
+void h5_enter_thread(void);
+
 bool h5_ok(const H5File *file);
 bool h5_report(const H5File *file, Error *error); /* passes the failure on, if there is one */
 

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "io/identity.h"
 #include "io/system/box_file.h"
+#include "io/system/field_sums_file.h"
 #include "io/system/names_file.h"
 #include "io/system/potentials_file.h"
 #include "io/system/restraints_file.h"
@@ -159,7 +160,7 @@ static void put_term(void *context, const Term *term) {
         h5_stream_put(&writer->lengths, &term->length);
 }
 
-void system_writer_add(void *writer, const Atom *atoms, const double (*forces)[3], int count) {
+void system_writer_add(void *writer, const Atom *atoms, const Vec *forces, int count) {
     (void)forces;
     const Model *model = ((SystemWriter *)writer)->model;
     H5Stream *streams = ((SystemWriter *)writer)->atoms;

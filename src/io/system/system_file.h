@@ -3,7 +3,7 @@
 #define SLABMD_IO_SYSTEM_SYSTEM_FILE_H
 
 #include "base/error.h"
-#include "io/field_sums.h"
+#include "md/observe/field_sums.h"
 #include "model/model.h"
 
 typedef struct SystemWriter SystemWriter;
@@ -16,7 +16,7 @@ SystemWriter *system_writer_begin(const char *path, const Model *model);
 void system_writer_add_sums(SystemWriter *writer, const FieldSums *sums); /* to a checkpoint */
 
 /* An AtomSink: takes all atoms in order of id, in blocks of any size. `forces` is not read. */
-void system_writer_add(void *writer, const Atom *atoms, const double (*forces)[3], int count);
+void system_writer_add(void *writer, const Atom *atoms, const Vec *forces, int count);
 
 /* Puts the file in place and frees the writer. On failure (STATUS_MACHINE) whatever was at the path is still
  * there. */

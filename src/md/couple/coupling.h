@@ -17,10 +17,13 @@ typedef enum {
 } CouplingPoint;
 
 typedef struct {
-    int period, phase; /* it is due where the step's number modulo the period is the phase */
-    bool needs_virial; /* those steps then measure */
+    int64_t period, phase; /* it is due where the step's number modulo the period is the phase */
+    bool needs_virial;     /* those steps then measure */
     void (*act[COUPLING_POINTS])(void *self); /* any may be null */
     void *self;
+    /* May be null. It follows each new plan (md/plan.h), and is told how far an atom may then move between
+     * rebuilds. */
+    void (*plan)(void *self, double max_displacement);
 } Coupling;
 
 enum { MOST_COUPLINGS = 16 };
@@ -45,6 +48,8 @@ void couplings_destroy(Couplings *couplings);
 
 /* Collective. `due` has a bit for each coupling of the list. */
 void couple(const Couplings *couplings, unsigned due, CouplingPoint point);
+
+void couplings_plan(const Couplings *couplings, double max_displacement); /* collective */
 
 /* For the modules: zeroed memory that lasts as long as the couplings do, and a place in the list. */
 static inline void *couplings_allocate(Couplings *couplings, size_t bytes) {

@@ -20,6 +20,13 @@ void couplings_destroy(Couplings *couplings) {
         free(couplings->owned[--couplings->owned_count]);
 }
 
+void couplings_plan(const Couplings *couplings, double max_displacement) {
+    for (const Coupling *coupling = couplings->list; coupling < couplings->list + couplings->count;
+         coupling++)
+        if (coupling->plan)
+            coupling->plan(coupling->self, max_displacement);
+}
+
 void couple(const Couplings *couplings, unsigned due, CouplingPoint point) {
     for (int n = 0; n < couplings->count; n++) {
         const Coupling *coupling = &couplings->list[n];

@@ -65,17 +65,32 @@ static void deliver(Grid *grid, int field, bool counts, double scale, PlaneSink 
     free(plane);
 }
 
-void simulation_collect_fields(Simulation *sim, const int points[3], PlaneSink sink, void *context) {
-    const Model *model = sim->model;
+static void start_grid(Pme *pme, Simulation *sim, const int points[3]) {
     Ewald ewald = ewald_for_fields(sim->model);
     memcpy(ewald.points, points, sizeof ewald.points);
+    pme_init(pme, &ewald, &sim->field, &sim->domain, &sim->reduction);
+    pme_plan(pme, &sim->domain, skin_max_displacement(&sim->runner.plan.skin));
+}
+
+/* From the charges in the grid's counts to the potential or one part of the electric field, in its values. */
+static void solve_for(Pme *pme, int field) {
+    pme->waves.field = field - FIELD_ELECTRIC_X;
+    grid_forward(&pme->grid);
+    LAUNCH(pme->device, shape_field, &pme->waves, pme->grid.wave_count);
+    grid_backward(&pme->grid);
+}
+
+static double points_per_volume(const int points[3], const Box *box) {
+    return (double)points[0] * points[1] * points[2] / box_volume(box);
+}
+
+void simulation_collect_fields(Simulation *sim, const int points[3], PlaneSink sink, void *context) {
+    const Model *model = sim->model;
     Pme pme;
     Grid *grid = &pme.grid;
-    pme_init(&pme, &ewald, &sim->field, &sim->domain, &sim->reduction);
-    pme_plan(&pme, &sim->domain, skin_max_displacement(&sim->runner.plan.skin));
+    start_grid(&pme, sim, points);
     fit_headroom(&pme, model->atoms);
-    double per_volume = (double)grid->plane_points * grid->points[2] / box_volume(&sim->domain.box);
-    double root_k = sqrt(model->coulomb.constant);
+    double per_volume = points_per_volume(points, &sim->domain.box), root_k = sqrt(model->coulomb.constant);
 
     for (int field = 0; model->coulomb.method != COULOMB_NONE && field < FIELD_DENSITY; field++) {
         pme_spread_onto_planes(&pme, SPREAD_CHARGES, pme.view.spread_scale);
@@ -84,10 +99,7 @@ void simulation_collect_fields(Simulation *sim, const int points[3], PlaneSink s
             grid_clear(grid);
             continue;
         }
-        pme.waves.field = field - FIELD_ELECTRIC_X;
-        grid_forward(grid);
-        LAUNCH(&sim->device, shape_field, &pme.waves, grid->wave_count);
-        grid_backward(grid);
+        solve_for(&pme, field);
         deliver(grid, field, false, root_k, sink, context);
     }
     float per_atom = ldexpf(1, 30 - pme.headroom);
@@ -97,4 +109,98 @@ void simulation_collect_fields(Simulation *sim, const int points[3], PlaneSink s
         grid_clear(grid);
     }
     pme_destroy(&pme);
+}
+
+/* ---- Means ---- */
+
+Box mean_box(const Simulation *sim, const Tally *tally) {
+    Box box = sim->model->box;
+    for (int axis = 0; model_box_varies(sim->model) && axis < 3; axis++) {
+        box.edges[axis] = tally->edges[axis] / (double)tally->samples;
+        box.tilt[axis] = tally->tilt[axis] / (double)tally->samples;
+    }
+    return box;
+}
+
+/* On rank 0. */
+static void deliver_layer(const FieldSums *sums, int layer, int field, double scale, PlaneSink sink,
+                          void *context) {
+    size_t count = (size_t)sums->points[0] * sums->points[1];
+    float *plane = allocate(count, sizeof *plane);
+    for (int z = 0; z < sums->points[2]; z++) {
+        const int64_t *counts = field_sums_plane(sums, layer, z);
+        for (size_t k = 0; k < count; k++)
+            plane[k] = (float)(scale * (double)counts[k]);
+        sink(context, field, z, plane);
+    }
+    free(plane);
+}
+
+/* Gives each rank its planes of the summed charge, to be freed. They are multiplied by `scale`, which is
+ * chosen so that they just suit the transform. */
+static int32_t *deal_out_charges(const Grid *grid, const FieldSums *sums, double *scale) {
+    const Comm *comm = grid->comm;
+    int64_t largest = 1;
+    for (size_t k = 0; comm->rank == 0 && k < (size_t)grid->plane_points * grid->points[2]; k++)
+        largest = llabs(sums->counts[k]) > largest ? llabs(sums->counts[k]) : largest;
+    comm_max(comm, &largest, 1);
+    *scale = 0.5 * FFT_LARGEST_COUNT / (double)largest;
+
+    int32_t *counts = NULL;
+    for (int rank = comm->rank == 0 ? comm->size - 1 : comm->rank; rank >= comm->rank; rank--) {
+        Range planes = grid_share(grid, 2, rank);
+        size_t size = (size_t)planes.count * grid->plane_points;
+        counts = reallocate(counts, size + 1, sizeof *counts);
+        for (size_t k = 0; comm->rank == 0 && k < size; k++)
+            counts[k] = (int32_t)llround(*scale * (double)field_sums_plane(sums, 0, planes.first)[k]);
+        if (comm->rank > 0)
+            comm_receive(comm, counts, size * sizeof *counts, 0);
+        else if (rank > 0)
+            comm_send(comm, counts, size * sizeof *counts, rank);
+    }
+    comm_barrier(comm);
+    return counts;
+}
+
+/* `per_sum` is the mean charge, times the root of Coulomb's constant, that one count of the sums stands for.
+ * The device holds the mean box meanwhile. */
+static void deliver_mean_potential(Simulation *sim, const int points[3], const FieldSums *sums,
+                                   double per_sum, PlaneSink sink, void *context) {
+    const Control present = *device_read_control(&sim->device);
+    const Box box = mean_box(sim, &sums->tally);
+    device_set_box(&sim->device, &box);
+    Pme pme;
+    Grid *grid = &pme.grid;
+    start_grid(&pme, sim, points);
+    double scale;
+    int32_t *counts = deal_out_charges(grid, sums, &scale);
+    for (int field = FIELD_POTENTIAL; field < FIELD_DENSITY; field++) {
+        if (grid->planes.count)
+            device_copy(&sim->device, grid->counts, counts,
+                        (size_t)grid->planes.count * grid->plane_points * sizeof *counts);
+        solve_for(&pme, field);
+        deliver(grid, field, false, sqrt(sim->model->coulomb.constant) * per_sum / (scale * pme.per_count),
+                sink, context);
+    }
+    free(counts);
+    pme_destroy(&pme);
+    device_set_box(&sim->device, &present.box);
+}
+
+void simulation_mean_fields(Simulation *sim, const int points[3], const FieldSums *sums, PlaneSink sink,
+                            void *context) {
+    const Model *model = sim->model;
+    const Box box = mean_box(sim, &sums->tally);
+    const bool has_charges = model->coulomb.method != COULOMB_NONE;
+    const double samples = (double)sums->tally.samples, per_volume = points_per_volume(points, &box);
+    for (int type = 0; sim->comm->rank == 0 && type < model->type_count; type++)
+        deliver_layer(sums, has_charges + type, FIELD_DENSITY + type, per_volume / COUNTS_PER_ATOM / samples,
+                      sink, context);
+    if (!has_charges)
+        return;
+    double per_sum = sim->field.charge_per_tag / COUNTS_PER_TAG / samples;
+    if (sim->comm->rank == 0)
+        deliver_layer(sums, 0, FIELD_CHARGE_DENSITY, per_sum / sqrt(model->coulomb.constant) * per_volume,
+                      sink, context);
+    deliver_mean_potential(sim, points, sums, per_sum, sink, context);
 }
