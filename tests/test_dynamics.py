@@ -193,3 +193,35 @@ def test_water_with_pme_conserves_energy(slabmd, backend):
     result = slabmd.run(system, steps=1000, energy_every=20)
     # The usual measure of a sound integrator: the total wanders by under 1% of what the kinetic energy does.
     assert result.series("conserved").std() < 0.01 * result.series("kinetic").std()
+
+
+def stiff_dimers():
+    """Their bonds swing by a radian a step, so that full-step velocities lack a quarter of their energy."""
+    rng = np.random.default_rng(1)
+    position = np.repeat(samples.lattice((5, 5, 5), 2.0), 2, axis=0) + np.tile(
+        [[0, 0, 0], [0.5, 0, 0]], (125, 1)
+    )
+    pairs = np.arange(250).reshape(-1, 2)
+    topology = {"bond_harmonic": (pairs, [[20_000.0, 0.5]]), "exclusion": (pairs, [])}
+    system = System(10.0, position, lj=samples.WCA, topology=topology, settings={"dt": 0.005})
+    return system.but(velocity=rng.normal(size=(250, 3)))
+
+
+def test_bussi_holds_the_true_temperature_at_long_steps(slabmd, backend):
+    """Langevin's thermostat first brings the bonds, which trade little energy, to equilibrium."""
+    slabmd.run(stiff_dimers(), thermostat="langevin", temperature=1, steps=2000, checkpoint="warm.h5")
+    result = slabmd.run("warm.h5", thermostat="bussi", coupling_time=0.25, steps=6000, energy_every=10)
+    assert result.series("temperature").mean() == pytest.approx(1, abs=0.015)
+    half_step_energy = (
+        result.series("kinetic") + result.series("bond") / 4
+    )  # the kicks' is (w dt)^2 / 4 of it
+    assert half_step_energy.mean() == pytest.approx((3 * 250 - 3) / 2, rel=0.015)
+
+
+@pytest.mark.parametrize("start", ["at rest", "along x"])
+def test_bussi_thermalises_a_symmetric_start(slabmd, backend, start):
+    """Scaling alone would keep a perfect lattice at rest, or its motion along one axis."""
+    system = System(6.6, samples.lattice((6, 6, 6), 1.1), velocity=np.zeros((216, 3)))
+    system.velocity[:, 0] = (start == "along x") * np.cos(2 * np.pi * system.position[:, 0] / 6.6)
+    result = slabmd.run(system, thermostat="bussi", temperature=1, steps=3000, frames=100)
+    assert np.square(result.frames("velocity")[15:]).mean((0, 1)) == pytest.approx([1, 1, 1], rel=0.1)

@@ -79,3 +79,33 @@ def test_field_of_two_charged_sheets(slabmd, backend, ranks):
     for sideways in ("electric_field_x", "electric_field_y"):
         assert abs(fields[sideways][clear]).max() < 1e-3 * jump
     assert np.ptp((fields["potential"] - potential[:, None, None])[clear]) < 1e-3 * jump
+
+
+def all_fields(slabmd, name):
+    with h5py.File(slabmd.folder / name) as file:
+        return {name: item[...] for name, item in file.items() if getattr(item, "ndim", 0) >= 3}
+
+
+def test_the_mean_potential_is_that_of_the_mean_charge(slabmd, backend):
+    system = samples.salt({"method": "pme", "cutoff": 2.5})
+    slabmd.run(system, steps=40, fields="each.h5", fields_every=10)
+    slabmd.run(system, steps=40, fields="mean.h5", fields_average=10)
+    slabmd.run(system, steps=40, fields="cut.h5", fields_average=10, ranks=4, grid="2x1x2")
+    each, mean, cut = (all_fields(slabmd, name) for name in ("each.h5", "mean.h5", "cut.h5"))
+    assert len(each) == 6
+    for name, frames in each.items():
+        assert abs(mean[name][0] - frames[1:].mean(0)).max() < 1e-5 * abs(frames).max(), name
+        assert np.array_equal(cut[name], mean[name]), name
+
+
+def test_a_mean_under_a_barostat_has_the_mean_box(slabmd, backend):
+    options = {"thermostat": "bussi", "temperature": 2, "barostat": "isotropic", "barostat_time": 0.25}
+    result = slabmd.run(
+        samples.fluid(), steps=300, energy_every=10, fields="f.h5", fields_average=10, ranks=2, **options
+    )
+    fields, edges = all_fields(slabmd, "f.h5"), np.cbrt(result.series("volume"))
+    assert edges[-1] > 1.05 * edges[0]
+    assert np.cbrt(np.linalg.det(fields["box"][0])) == pytest.approx(edges[1:].mean(), rel=1e-9)
+    assert fields["density"].mean(dtype=float) * np.linalg.det(fields["box"][0]) == pytest.approx(
+        len(samples.fluid()), rel=1e-5
+    )

@@ -136,3 +136,26 @@ def test_what_it_refuses(slabmd, arguments, message):
     System(6.0, np.ones((2, 3))).write(slabmd.folder / "twins.h5")
     assert message in slabmd("minimize", "twins.h5", "--backend", "cpu", *arguments, status=2).stderr
     assert [path.name for path in slabmd.folder.iterdir()] == ["twins.h5"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_hydrogen_does_not_fall_into_an_oxygen(slabmd, backend, seed):
+    """The second water's oxygen starts within 0.02 nm of a hydrogen, which has no Lennard-Jones term."""
+    first = np.array([[1, 1, 1], [1.096, 1, 1], [0.976, 1.093, 1]])
+    rng = np.random.default_rng(seed)
+    second = samples.turned_at_random(rng, first - 1) + first[1] + rng.uniform(0.003, 0.012, 3)
+    topology = {
+        "bond_harmonic": ([[0, 1], [0, 2], [3, 4], [3, 5]], [[502416.0, 0.09572]]),
+        "angle_harmonic": ([[1, 0, 2], [4, 3, 5]], [[628.02, np.radians(104.52)]]),
+        "exclusion": ([[0, 1], [0, 2], [1, 2], [3, 4], [3, 5], [4, 5]], []),
+    }
+    system = System(3.0, np.vstack([first, second]), units="molecular", topology=topology).but(
+        mass=[16.0, 1, 1] * 2,
+        species=[0, 1, 1] * 2,
+        charge=[-0.834, 0.417, 0.417] * 2,
+        lj={"epsilon": [[0.636, 0], [0, 0]], "sigma": np.full((2, 2), 0.315), "cutoff": 1.4},
+        coulomb={"method": "reaction_field", "cutoff": 1.4, "dielectric": 1.0},
+    )
+    result, relaxed = minimize(slabmd, system)
+    assert -40 < result.final["potential"] < 5
+    assert length(nearest_image(relaxed.position[:3, None] - relaxed.position[3:], system.edges)).min() > 0.15

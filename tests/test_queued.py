@@ -26,7 +26,7 @@ SCENARIOS = {
     "pme": (lambda: samples.water(samples.WATER_PME, (4, 4, 4)), {"thermostat": "langevin", "skin": 0.03}),
     "barostat": (
         lambda: samples.water(samples.WATER_PME, (4, 4, 4)),
-        {"thermostat": "bussi", "barostat": "anisotropic", "barostat_time": 0.75, "compressibility": 1e-5},
+        {"thermostat": "bussi", "barostat": "anisotropic", "barostat_time": 0.75},
     ),
     "sites": (
         lambda: molecules(constrained=True, tilt=(1.8, 0, -1.8), thermostat="bussi", temperature=2.0).but(
@@ -109,6 +109,25 @@ def test_graphs_give_the_bits_of_the_cpu(queued, on_cpu, name, grid, switches):
     assert counts(result)[0] >= 3
 
 
+def test_rows_couplings_and_samples_do_not_stop_the_device(queued, on_cpu):
+    """The host waits for an empty queue only to plan, and after a stale list."""
+    path, options, _ = on_cpu("nve")
+    options = options | {"steps": 600, "energy_every": 600, "skin": 0.6}
+    busy = {"energy_every": 5, "log": "log.csv", "fields": "fields.h5", "fields_average": 5}
+    busy |= {
+        "thermostat": "bussi",
+        "coupling_time": 0.25,
+        "barostat": "isotropic",
+        "barostat_time": 0.625,
+        "pressure": 3,
+    }
+    plain, loaded = (
+        int(re.search(r"came to rest (\d+) times", queued.run(path, **options | more).stdout)[1])
+        for more in ({}, busy)
+    )
+    assert loaded < plain + 60  # there are 120 of each
+
+
 @pytest.mark.parametrize(
     ("transport", "switches"),
     [("ipc", "QUEUED_SLICED=1"), ("staged", "QUEUED_EAGER=1"), ("mpi", "SLABMD_GPU_AWARE_MPI=1")],
@@ -149,7 +168,7 @@ def test_the_minimiser_gives_the_bits_of_the_cpu(queued, slabmd, on_cpu):
     assert found[0] == found[1]
 
 
-def test_faces_move_between_batches(queued, on_cpu):
+def test_faces_move_between_cycles(queued, on_cpu):
     path, options, expected = on_cpu("balanced")
     result = queued.run(path, grid="1x1x3", **options)
     assert_same(result, expected)
@@ -158,13 +177,19 @@ def test_faces_move_between_batches(queued, on_cpu):
 
 def test_output_changes_nothing_and_a_restart_continues_exactly(queued, on_cpu):
     path, options, expected = on_cpu("pme")
-    outputs = {"frames": 13, "fields": "fields.h5", "fields_every": 20, "trace": "trace.json"}
+    outputs = {
+        "frames": 13,
+        "fields": "fields.h5",
+        "fields_every": 20,
+        "trace": "trace.json",
+        "energy_every": 7,
+    }
     queued.run(path, grid="1x1x2", checkpoint="state.h5", **options | outputs | {"steps": 43})
     assert_same(queued.run("state.h5", **options | {"steps": STEPS - 43}), expected)
 
 
 @pytest.mark.parametrize(("grid", "rank"), [("1x1x1", 0), ("1x1x2", 1)])
-def test_a_stop_inside_a_batch_leaves_the_state_of_a_planned_end(queued, slabmd, on_cpu, grid, rank):
+def test_a_stop_inside_a_segment_leaves_the_state_of_a_planned_end(queued, slabmd, on_cpu, grid, rank):
     path, options, _ = on_cpu("constrained")
     options = options | {"steps": 10**6, "energy_every": 10**6}
     stopped = queued.run(path, grid=grid, switches=f"QUEUED_SIGNAL={rank}:{signal.SIGTERM:d}:5", **options)

@@ -68,7 +68,12 @@ def solute(corner, **anchors):
     system = samples.fluid((7, 7, 7), 0.4, lj=samples.WCA)
     atom = np.flatnonzero((system.position < 2 / 7 * system.edges).all(1))
     system = system.but(position=(system.position + corner) % system.edges)
-    system.settings |= {"thermostat": "bussi", "barostat": "isotropic", "pressure": 6.0, "barostat_time": 0.25}
+    system.settings |= {
+        "thermostat": "bussi",
+        "barostat": "isotropic",
+        "pressure": 6.0,
+        "barostat_time": 0.25,
+    }
     points = {"atom": atom, "position": system.position[atom], "k": np.full((8, 3), 500.0)}
     return system.but(restraints=points | {name: make(points["position"]) for name, make in anchors.items()})
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support import System, samples
-from support.reference import nearest_image
+from support.reference import Reference, nearest_image
 
 
 def crystal(epsilon, sigma, **changes):
@@ -129,3 +129,36 @@ def test_a_crowd_is_refused_before_its_pairs_fill_the_memory(slabmd, spread, cau
 def test_a_grid_whose_padding_passes_the_limit_is_refused(slabmd, grid):
     system = samples.salt({"method": "pme", "cutoff": 3.0, "grid": grid, "order": 4})
     assert "limit of 2^31 points" in slabmd.run(system, status=2).stderr
+
+
+@pytest.mark.parametrize(("edge", "cutoff"), [(1000.0, 480.0), (100.0, 49.0)])
+def test_dilute_ions_get_their_forces(slabmd, backend, edge, cutoff):
+    rng = np.random.default_rng(1)
+    position = samples.lattice((4, 4, 4), edge / 4) + rng.normal(0, 0.03 * edge, (64, 3))
+    charge = rng.permutation(64) % 2 * 2.0 - 1
+    lj, coulomb = (
+        {"epsilon": [[0.5]], "sigma": [[0.3]], "cutoff": 1.0},
+        {"method": "cutoff", "cutoff": cutoff},
+    )
+    system = System(edge, position, units="molecular", mass=23.0, charge=charge, lj=lj, coulomb=coulomb)
+    expected = Reference(system).force
+    found = slabmd.run(system, steps=0, frames=1).frames("force")[0]
+    assert np.linalg.norm(found - expected) < 2e-3 * np.linalg.norm(expected)
+
+
+def test_a_temperature_is_held_or_refused(slabmd):
+    crystal, options = slabmd.generate("lj", 256), {"thermostat": "langevin", "new_velocities": True}
+    refusal = slabmd.run(crystal, temperature=1e-11, status=2, **options).stderr
+    least = float(re.search(r"too low to be held.* at least (\S+)", refusal)[1])
+    held = slabmd.run(crystal, temperature=least, steps=2000, energy_every=50, **options)
+    assert held.series("temperature")[20:].mean() == pytest.approx(least, rel=0.05)
+
+
+def test_forces_are_right_in_the_largest_box(slabmd):
+    small = crystal([[1.0]], [[1.0]])
+    expected, found = (
+        slabmd.run(system, steps=0, frames=1).frames("force")[0]
+        for system in (small, small.but(edges=np.full(3, 249_000.0)))
+    )
+    assert np.linalg.norm(found - expected) < 1e-3 * np.linalg.norm(expected)
+    assert "too coarse" in slabmd.run(small.but(edges=np.full(3, 251_000.0)), status=2).stderr

@@ -124,3 +124,16 @@ def test_sound_run(slabmd, backend, name):
     assert result.report["performance"]["ms_per_step"] > 0
     if name == "cold_crystal":
         assert abs(result.final["total"] - result.initial["total"]) > result.initial["kinetic"]
+
+
+@pytest.mark.parametrize(("thermostat", "dt"), [("bussi", 0.019), ("langevin", 0.024)])
+def test_a_thermostat_hides_no_unsound_step(slabmd, thermostat, dt):
+    options = {"thermostat": thermostat, "temperature": 1.5, "steps": 3000}
+    assert "not conserved" in slabmd.run(samples.fluid(), dt=dt, status=3, **options).stderr
+    assert slabmd.run(samples.fluid(), dt=0.005, **options).report["verdict"] == "pass"
+
+
+def test_the_first_step_is_judged(slabmd):
+    """Two atoms overlap, and fly apart so fast that they have left each other after one step."""
+    system = pair(0.62, lj=samples.WCA, settings={"dt": 0.005})
+    assert re.search(r"step 1: energy is not conserved.*minimize", slabmd.run(system, status=3).stderr)

@@ -70,6 +70,8 @@ static void assemble(Simulation *sim, Share *share, const Backend *backend,
     reduction_init(&sim->reduction, &sim->device, &sim->transport);
     sim->field = force_field_upload(&sim->device, model);
     sim->field.tables.caps_forces = options->force_tolerance > 0;
+    if (sim->field.tables.caps_forces && model->units == UNITS_MOLECULAR)
+        sim->field.tables.fusion_distance2 = 0.07f * 0.07f; /* nm; the bond in H2 is longer */
 
     Skin skin = skin_create(sim->field.cutoff, options->skin, sim->transport.devices, model->atoms);
     int grid[3] = {options->grid[0], options->grid[1], options->grid[2]};

@@ -16,7 +16,7 @@
 #include "physics/history.h"
 #include "physics/splitting.h"
 
-enum { MAX_ATOMS = INT32_MAX, MAX_TYPES = 4096, MOST_CUTOFFS_PER_EDGE = 1000000 };
+enum { MAX_ATOMS = INT32_MAX, MAX_TYPES = 4096, MOST_CUTOFFS_PER_EDGE = 100000 };
 
 typedef enum { UNITS_REDUCED, UNITS_MOLECULAR } Units;
 typedef enum { TAIL_NONE, TAIL_UNIFORM, TAIL_OPENMM } Tail;

@@ -15,7 +15,7 @@
 enum { FULL_EVERY = 7 }; /* of the builds of a tight pair list */
 
 static const Backend *cpu;
-static struct { int graphs, builds, full; } counts;
+static struct { int graphs, builds, full, rests; } counts;
 
 static int own_rank(void) {
     return greater(comm_promised_node_rank(), 0);
@@ -24,6 +24,10 @@ static int own_rank(void) {
 static bool is_tight(void) {
     const char *who = getenv("QUEUED_TIGHT");
     return who && (strcmp(who, "all") == 0 || strtol(who, NULL, 10) == own_rank());
+}
+
+void note_rest(void) {
+    counts.rests++;
 }
 
 void note_graph_run(void) {
@@ -38,6 +42,7 @@ void note_graph_run(void) {
 
 static void print_counts(void) {
     printf("queued: rank %d ran %d graphs and was full %d times\n", own_rank(), counts.graphs, counts.full);
+    printf("queued: rank %d came to rest %d times\n", own_rank(), counts.rests);
 }
 
 /* The arguments of any operation. `data` is a copy of what the caller may change once the call returns. */

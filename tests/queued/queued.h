@@ -39,5 +39,6 @@ extern const Queues card_queues;
 
 /* backend.c */
 void note_graph_run(void);
+void note_rest(void); /* all queues have run dry */
 
 #endif

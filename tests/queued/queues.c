@@ -104,8 +104,10 @@ static void run_live(Queue queue, const bool *while_set) {
     unlock_card();
     run_queue(&live, queue, while_set);
     lock_card();
-    if (memcmp(live.done, live.count, sizeof live.done) == 0)
+    if (memcmp(live.done, live.count, sizeof live.done) == 0) {
         forget_tasks(&live);
+        note_rest();
+    }
 }
 
 void finish_queue(void) {

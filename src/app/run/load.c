@@ -49,8 +49,9 @@ static bool check_box(const Model *model, Error *error) {
             box_is_tilted(&model->box) ? "least distance between opposite faces" : "shortest edge", shortest);
     if (longest > MOST_CUTOFFS_PER_EDGE * cutoff)
         return error_set(error, STATUS_INPUT,
-                         "/particles/all/box/edges: %g is over a million times the cutoff of %g", longest,
-                         cutoff);
+                         "/particles/all/box/edges: %g is over %d times the cutoff of %g, so positions would "
+                         "be too coarse for right forces",
+                         longest, MOST_CUTOFFS_PER_EDGE, cutoff);
     const ParameterTable *lengths = &model->parameters[STYLE_CONSTRAINT];
     for (int row = 0; row < lengths->rows; row++)
         if (lengths->values[row] >= shortest / 2)

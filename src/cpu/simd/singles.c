@@ -17,7 +17,7 @@ void PER_ISA(add_strong_pair)(const ForceView *view, int i, int j, float force_o
     Vec d = separation(box_of(view), view->atoms.position[i], view->atoms.position[j]);
 #if !LANES_FUSE /* the vector loop then rounds the product before it rounds to quanta */
     if (fits_fixed(vec_scale(force_over_r * FIXED_PER_UNIT, d))) {
-        d = vec_scale(force_over_r, d);
+        d = vec_scale(without_fusion(view, force_over_r, d), d);
         force_over_r = 1.0f;
     }
 #endif

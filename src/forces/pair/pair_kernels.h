@@ -16,8 +16,19 @@ INLINE Vec capped_force(const ForceView *view, Fault fault, int i, int j, bool a
     return vec(0.0f, 0.0f, 0.0f);
 }
 
+/* A hydrogen without a Lennard-Jones term is drawn into an oxygen by a force that has no bound. So a
+ * minimiser limits any attraction within a distance at which no two atoms belong, and the atoms around them
+ * can then push them apart. */
+INLINE float without_fusion(const ForceView *view, float force_over_r, Vec d) {
+    float r2 = vec_dot(d, d);
+    return r2 < view->field.fusion_distance2 && r2 > 1e-30f && force_over_r < 0.0f
+               ? fmaxf(force_over_r, -2.0f * inverse_root(r2))
+               : force_over_r;
+}
+
 /* The force of a pair on atom i, however strong. */
 INLINE FixedForce strong_pair_force(const ForceView *view, int i, int j, float force_over_r, Vec d) {
+    force_over_r = without_fusion(view, force_over_r, d);
     if (fits_fixed(vec_scale(force_over_r * FIXED_PER_UNIT, d)))
         return exact_fixed(force_over_r, d);
     return round_fixed(capped_force(view, FAULT_PAIR, i, j, force_over_r < 0.0f, d));

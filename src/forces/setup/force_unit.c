@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "physics/fixed_force.h"
+
 static const double USUAL_UNIT = 300;        /* in mean Lennard-Jones scales */
 static const double COARSEST_UNIT = 0x1p12;  /* in weakest scales, which then have 1024 quanta */
 static const double UNITS_HELD = 0x1p32;     /* a force of so many units overflows */
@@ -100,13 +102,29 @@ static void survey_potentials(const Model *model, Scales *scales) {
     }
 }
 
+static bool has_bonds(const Model *model) {
+    return model->term_count[STYLE_BOND_HARMONIC] || model->term_count[STYLE_BOND_GROMOS] ||
+           model->term_count[STYLE_CONSTRAINT];
+}
+
+/* Free ions in a large box keep far apart. A box that changes cannot tell that, since the unit must stay the
+ * same. */
+static double charge_distance(const Model *model, const Scales *scales) {
+    if (has_bonds(model) || model_box_varies(model))
+        return scales->length;
+    double spacing = pow(box_volume(&model->box) / (double)model->atoms, 1.0 / box_dimensions(&model->box));
+    return fmax(scales->length,
+                model->coulomb.method == COULOMB_PME ? spacing : fmin(spacing, model->coulomb.cutoff));
+}
+
 static void survey_charges(const Model *model, Scales *scales) {
     double largest = 0;
     for (int kind = 0; kind < model->kind_count; kind++)
         largest = fmax(largest, fabs(model->kinds[kind].charge));
     for (int kind = 0; kind < model->kind_count; kind++) {
         double charge = fabs(model->kinds[kind].charge);
-        note_scale(scales, model->coulomb.constant * charge * largest / pow(scales->length, 2));
+        note_scale(scales,
+                   model->coulomb.constant * charge * largest / pow(charge_distance(model, scales), 2));
         scales->mean_charge2 += (double)model->population[kind] / (double)model->atoms * charge * charge;
     }
 }
@@ -164,13 +182,27 @@ double choose_force_unit(const Model *model) {
     double coulomb = model->coulomb.constant * scales.mean_charge2;
     double unit = fmax(USUAL_UNIT * scales.mean_lj, molecular ? 0 : 16 * coulomb);
     unit = fmin(unit, COARSEST_UNIT * scales.weakest);
-    if (molecular && (model->term_count[STYLE_BOND_HARMONIC] || model->term_count[STYLE_BOND_GROMOS] ||
-                      model->term_count[STYLE_CONSTRAINT]))
-        unit =
-            fmax(unit, 2000); /* at room temperature, light atoms press harder than their epsilon suggests */
-    if (molecular)            /* hydrogen bonds and contact ion pairs */
-        unit = fmax(unit, fmin(160 * coulomb, 8000));
+    if (molecular &&
+        has_bonds(model)) /* at room temperature, light atoms press harder than their epsilon suggests */
+        unit = fmax(unit, 2000);
+    if (molecular) /* hydrogen bonds and contact ion pairs, which are rare where charges are over 1 nm apart
+                    */
+        unit = fmax(unit, fmin(160 * coulomb, 8000) / pow(fmax(charge_distance(model, &scales), 1), 2));
     return exp2(ceil(log2(fmax(unit, finest_unit(&scales)))));
+}
+
+/* Rounding shakes the atoms with forces of a few quanta, which a thermostat cannot undo. Energies, too, have
+ * a resolution (physics/sum.h). */
+static bool check_temperature(const Model *model, const Scales *scales, double unit, Error *error) {
+    double quantum = unit / FIXED_PER_UNIT,
+           least = fmax(4 * quantum * quantum * scales->length / scales->weakest, 0x1p-24);
+    if (model->settings.thermostat == THERMOSTAT_NONE || thermal_energy(model) == 0 ||
+        thermal_energy(model) >= least)
+        return true;
+    return error_set(error, STATUS_INPUT,
+                     "the temperature of %g is too low to be held, since rounding would heat the atoms; use "
+                     "0, or at least %.1e",
+                     thermal_energy(model) / model_boltzmann(model), 1.1 * least / model_boltzmann(model));
 }
 
 bool check_force_unit(const Model *model, double kinetic, Error *error) {
@@ -183,6 +215,8 @@ bool check_force_unit(const Model *model, double kinetic, Error *error) {
             "coefficient of %g; use units in which sigma is near 1, or epsilon 0 for no interaction",
             scales.least_pair / model->type_count, scales.least_pair % model->type_count,
             scales.least_coefficient);
+    if (!check_temperature(model, &scales, unit, error))
+        return false;
     add_motion(&scales, fmax(thermal_energy(model), kinetic));
     if (finest_unit(&scales) <= COARSEST_UNIT * fmax(scales.weakest, NEGLIGIBLE * fmin(scales.strongest, 1)))
         return true;
