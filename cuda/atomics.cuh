@@ -77,6 +77,10 @@ INLINE void store_word(uint64_t *word, uint64_t value) {
     asm volatile("st.relaxed.sys.u64 [%0], %1;" ::"l"(word), "l"(value) : "memory");
 }
 
+INLINE void fence_between_processes() {
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
+}
+
 INLINE uint64_t poll_word(const uint64_t *word) {
     uint64_t value;
     asm volatile("ld.acquire.sys.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");

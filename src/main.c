@@ -14,7 +14,7 @@
 #include "app/report/terminal.h"
 #include "app/run/stops.h"
 #include "base/text.h"
-#include "comm/comm.h"
+#include "comm/world.h"
 
 typedef struct {
     const Syntax *syntax;

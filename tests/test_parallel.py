@@ -97,11 +97,9 @@ def test_same_bits_over_any_transport(slabmd, backend, transport):
 
 @pytest.mark.parametrize("transport", ["auto", "mpi"])
 def test_two_nodes_of_two_cpu_ranks(slabmd, transport):
-    """MPICH can pretend. With `auto`, each rank shares memory with one peer, and sends to the others."""
-    if "MPICH" not in slabmd("--version").stdout:
-        pytest.skip("this MPI cannot pretend to span nodes")
+    """With `auto`, each rank shares memory with one peer, and sends to the others."""
     system, options = scenario("pme")
-    nodes = {"MPIR_CVAR_NUM_CLIQUES": "2"}
+    nodes = {"SLABMD_RANKS_PER_NODE": "2"}
     result = slabmd.run(system, steps=60, ranks=4, grid="1x2x2", transport=transport, env=nodes, **options)
     assert result.report["transport"] == {"auto": "ipc", "mpi": "mpi"}[transport]
     assert_same(result, slabmd.run(system, steps=60, **options))

@@ -1,14 +1,20 @@
 """The host code that a GPU needs, run by the stand-in of tests/queued: it must give the CPU's bits."""
 
+import contextlib
 import functools
 import json
+import os
 import re
 import signal
+import subprocess
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support import SLABMD, Program, System, samples
+from support import MPIRUN, SLABMD, Program, System, samples
+from support.program import HANG_SECONDS
 from test_potentials import everything
 from test_sites import molecules
 from test_verdict import gathering_ions
@@ -137,6 +143,7 @@ def test_messages_that_the_hosts_lead(queued, on_cpu, transport, switches):
     result = queued.run(path, grid="1x2x1", transport=transport, switches=switches, **options)
     assert_same(result, expected)
     assert result.report["transport"] == transport and counts(result)[0] == 0
+    assert result.report["messages_led_by"] == "host"
 
 
 @pytest.mark.parametrize(
@@ -230,3 +237,89 @@ def test_a_rank_that_dies_ends_the_job(queued, on_cpu):
         path, grid="1x1x2", switches=f"QUEUED_SIGNAL=1:{signal.SIGKILL:d}:3", status=None, **options
     )
     assert result.status != 0 and "signal 9" in result.stdout + result.stderr
+
+
+# ---- Across nodes
+
+
+@pytest.mark.parametrize(
+    ("name", "grid", "switches", "transport"),
+    [
+        ("pme", "1x2x2", "SLABMD_RANKS_PER_NODE=2 QUEUED_EAGER=1", "ipc"),
+        ("barostat", "1x2x1", "SLABMD_RANKS_PER_NODE=1", "staged"),
+        ("eam", "3x1x1", "SLABMD_RANKS_PER_NODE=2 QUEUED_TIGHT=2", "ipc"),
+        ("pme", "1x1x2", "SLABMD_RANKS_PER_NODE=1 QUEUED_TIGHT=all SLABMD_GPU_AWARE_MPI=1", "staged"),
+        ("bussi", "1x1x3", "QUEUED_UNREACHABLE=2:0", "ipc"),
+        ("nve", "1x1x2", "QUEUED_UNHEARD=0:1 SLABMD_PATIENCE=2", "staged"),
+    ],
+)
+@pytest.mark.slow
+def test_graphs_run_while_a_courier_carries_the_messages(queued, on_cpu, name, grid, switches, transport):
+    path, options, expected = on_cpu(name)
+    result = queued.run(path, grid=grid, switches=switches, **options)
+    assert_same(result, expected)
+    assert (result.report["transport"], result.report["messages_led_by"]) == (transport, "courier")
+    assert counts(result)[1] >= 6 if "TIGHT" in switches else counts(result)[0] >= 3
+
+
+def test_ranks_that_take_turns_on_a_card_get_no_courier(queued, on_cpu):
+    path, options, expected = on_cpu("bonded")
+    result = queued.run(path, grid="1x1x3", switches="SLABMD_RANKS_PER_NODE=2 QUEUED_SLICED=1", **options)
+    assert_same(result, expected)
+    assert (result.report["transport"], result.report["messages_led_by"]) == ("ipc", "host")
+
+
+def test_ipc_that_is_asked_for_must_reach_the_whole_node(queued, on_cpu):
+    options = {"transport": "ipc", "switches": "QUEUED_UNREACHABLE=2:0", "status": 2}
+    assert "cannot share their memory" in queued.run(on_cpu("nve")[0], grid="1x1x3", **options).stderr
+
+
+def start_two(queued, path, options, first, second):
+    """Two ranks, each with its own switches."""
+    words = [QUEUED, path, "--backend", "cuda", "--quiet", "--checkpoint", "none"]
+    words += [word for name, value in options.items() for word in ("--" + name.replace("_", "-"), value)]
+    ranks = [["-n", "1", "env", *switches.split(), *map(str, words)] for switches in (first, second)]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.Popen([*MPIRUN, *ranks[0], ":", *ranks[1]], cwd=queued.folder, text=True, **pipes)
+
+
+@pytest.mark.parametrize("nodes", ["", "SLABMD_RANKS_PER_NODE=1"])
+def test_cards_may_run_their_queues_in_different_orders(queued, on_cpu, nodes):
+    path, options, expected = on_cpu("pme")
+    job = start_two(queued, path, options, f"{nodes} QUEUED_EAGER=1", nodes)
+    assert expected.checksum in job.communicate(timeout=HANG_SECONDS)[0]
+
+
+def test_a_job_that_is_suspended_has_not_stalled(queued, on_cpu):
+    """Rank 1 stops itself, and rank 0 is stopped while it waits. Both outsleep their patience."""
+    path, options, expected = on_cpu("nve")
+    mark = f"SUSPENDED={queued.folder}"
+    patient = f"{mark} SLABMD_PATIENCE=2"
+    job = start_two(queued, path, options, patient, f"{patient} QUEUED_SIGNAL=1:{signal.SIGSTOP:d}:3")
+
+    def states():
+        found = {}
+        for folder in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if mark.encode() in (folder / "environ").read_bytes().split(b"\0"):
+                    found[int(folder.name)] = (folder / "stat").read_text().rpartition(")")[2].split()[0]
+        return found
+
+    while "T" not in (ranks := states()).values():
+        assert job.poll() is None
+        time.sleep(0.02)
+    waiting, stopped = sorted(ranks, key=lambda process: ranks[process] == "T")
+    time.sleep(0.2)
+    os.kill(waiting, signal.SIGSTOP)
+    time.sleep(2.2)
+    os.kill(waiting, signal.SIGCONT)
+    time.sleep(0.1)
+    os.kill(stopped, signal.SIGCONT)
+    assert expected.checksum in job.communicate(timeout=HANG_SECONDS)[0]
+
+
+def test_a_rank_that_stalls_on_another_node_ends_the_job(queued, on_cpu):
+    path, options, _ = on_cpu("nve")
+    switches = f"QUEUED_SIGNAL=1:{signal.SIGSTOP:d}:3 SLABMD_PATIENCE=1 SLABMD_RANKS_PER_NODE=1"
+    result = queued.run(path, grid="1x1x2", switches=switches, status=None, **options)
+    assert result.status != 0 and re.search(r"slabmd: step \d+: .* 1 s.* has stalled", result.stderr)

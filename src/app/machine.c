@@ -5,25 +5,9 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "comm/probe.h"
+#include "comm/launcher.h"
 #include "cpu/cpu.h"
 #include "device/gpu.h"
-
-static const double USUAL_PATIENCE = 60; /* seconds */
-static const double HOST_PATIENCE = 60; /* times a card's timeout, since a rank may be writing a large file */
-
-/* For `auto` and `ipc`. Sets `isolated` if some ranks share a node but cannot reach each other's memory. */
-static bool choose_ipc(const Backend *backend, TransportChoice choice, Transport *transport, bool *isolated,
-                       Error *error) {
-    int64_t largest_node = transport->comm->node_size;
-    comm_max(transport->comm, &largest_node, 1);
-    bool wanted = choice == TRANSPORT_IPC || largest_node > 1;
-    transport->ipc = wanted && ipc_works(transport->comm, backend);
-    *isolated = wanted && !transport->ipc;
-    return transport->ipc || choice != TRANSPORT_IPC ||
-           error_set(error, STATUS_INPUT,
-                     "--transport ipc is not available: the ranks of a node cannot share their memory");
-}
 
 static bool open_cpu(const Comm *comm, const MachineOptions *options, Machine *machine, Error *error) {
     static const char *const names[] = {
@@ -38,42 +22,8 @@ static bool open_cpu(const Comm *comm, const MachineOptions *options, Machine *m
     machine->backend = "cpu";
     machine->isa = names[isa];
     cpu_name(machine->seat.device, sizeof machine->seat.device);
-    machine->messages.direct = options->transport != TRANSPORT_STAGED;
     machine->operations = cpu_backend(isa);
-    bool isolated;
-    return options->transport == TRANSPORT_STAGED || options->transport == TRANSPORT_MPI ||
-           choose_ipc(machine->operations, options->transport, &machine->messages, &isolated, error);
-}
-
-static bool choose_gpu_aware_mpi(const Comm *comm, GpuSupport support, Transport *transport, Error *error) {
-    if (support == GPU_SUPPORT_NONE)
-        return error_set(
-            error, STATUS_INPUT,
-            "--transport mpi is not available: %s does not say that it is GPU-aware (if it is, set "
-            "SLABMD_GPU_AWARE_MPI=1)",
-            comm_library());
-    transport->direct = direct_works(comm, gpu_backend());
-    return transport->direct ||
-           error_set(error, STATUS_INPUT,
-                     "--transport mpi is not available: %s corrupts messages between cards", comm_library());
-}
-
-/* Within a node a GPU-aware MPI opens its peers' memory as IPC does, but aborts if it cannot, as when Slurm
- * hides each rank's card from the others. So it is tried only where IPC works, unless it is asked for. */
-static bool choose_gpu_transport(const Comm *comm, TransportChoice choice, Transport *transport,
-                                 Error *error) {
-    if (choice == TRANSPORT_STAGED)
-        return true;
-    int64_t least = -(int64_t)comm_gpu_support();
-    comm_max(comm, &least, 1);
-    GpuSupport support = (GpuSupport)-least;
-    if (choice == TRANSPORT_MPI)
-        return choose_gpu_aware_mpi(comm, support, transport, error);
-    bool isolated;
-    if (!choose_ipc(gpu_backend(), choice, transport, &isolated, error))
-        return false;
-    transport->direct = support == GPU_SUPPORT_ON && !isolated && direct_works(comm, gpu_backend());
-    return true;
+    return transport_connect(&machine->messages, machine->operations, options->transport, false, error);
 }
 
 /* Ranks take their node's cards in turn. False, on all ranks, if any finds none that it can use. */
@@ -112,10 +62,9 @@ static bool open_gpu(const Comm *comm, const Card *card, TransportChoice choice,
     machine->ranks_per_device = (int)facts[SHARING];
     machine->operations = gpu_backend();
     name_card(card, &machine->seat);
-    if (!choose_gpu_transport(comm, choice, &machine->messages, error))
-        return false;
     /* Where processes take turns on a card, a kernel that waits for another's would waste its whole turn. */
-    machine->messages.on_device |= machine->messages.ipc && comm->node_size == comm->size && !facts[SLICED];
+    if (!transport_connect(&machine->messages, machine->operations, choice, !facts[SLICED], error))
+        return false;
     if (machine->messages.on_device)
         machine->messages.devices = comm->size / machine->ranks_per_device;
     return true;
@@ -123,7 +72,7 @@ static bool open_gpu(const Comm *comm, const Card *card, TransportChoice choice,
 
 /* Some networks register the card as MPI starts, and UCX picks the adapter nearest to it. */
 void machine_prepare(int count, char *const *arguments) {
-    int place = comm_promised_node_rank();
+    int place = launcher_node_rank();
     for (int n = 0; n < count; n++)
         if (strcmp(arguments[n], "--backend=cpu") == 0 ||
             (n > 0 && strcmp(arguments[n - 1], "--backend") == 0 && strcmp(arguments[n], "cpu") == 0))
@@ -161,28 +110,24 @@ static void find_seat(Seat *seat) {
 }
 
 bool machine_choose(const Comm *comm, const MachineOptions *options, Machine *machine, Error *error) {
-    const char *given = getenv("SLABMD_PATIENCE");
-    double timeout = given ? strtod(given, NULL) : 0;
-    *machine = (Machine){.isa = "",
-                         .comm = comm,
-                         .messages = {.comm = comm,
-                                      .on_device = comm->size == 1,
-                                      .devices = comm->size,
-                                      .timeout = timeout > 0 ? fmin(timeout, 1e6) : USUAL_PATIENCE}};
-    comm_limit_waits(comm, HOST_PATIENCE * machine->messages.timeout);
+    *machine = (Machine){.isa = "", .comm = comm, .messages = transport_unconnected(comm)};
     find_seat(&machine->seat);
-    int64_t crowded = comm->crowded;
-    comm_max(comm, &crowded, 1);
-    machine->oversubscribed = crowded;
+    int64_t short_of_cores[] = {comm->crowded, !comm->has_spare_core};
+    comm_max(comm, short_of_cores, 2);
     bool opened = open_backend(comm, options, machine, error);
-    machine->transport = machine->messages.ipc ? "ipc" : machine->messages.direct ? "mpi" : "staged";
+    machine->transport = transport_name(&machine->messages);
+    machine->oversubscribed = short_of_cores[0];
+    machine->courier_lacks_core = machine->messages.courier && short_of_cores[1];
     return opened;
+}
+
+void machine_release(Machine *machine) {
+    transport_disconnect(&machine->messages);
 }
 
 Machine machine_alone(const Machine *machine, const Comm *alone) {
     Machine mine = *machine;
     mine.comm = alone;
-    mine.messages =
-        (Transport){.comm = alone, .on_device = true, .devices = 1, .timeout = machine->messages.timeout};
+    mine.messages = transport_unconnected(alone);
     return mine;
 }

@@ -3,10 +3,9 @@
 #ifndef SLABMD_APP_MACHINE_H
 #define SLABMD_APP_MACHINE_H
 
-#include "comm/transport.h"
+#include "comm/connect.h"
 
 typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA } BackendChoice;
-typedef enum { TRANSPORT_AUTO, TRANSPORT_STAGED, TRANSPORT_MPI, TRANSPORT_IPC } TransportChoice;
 typedef enum { ISA_AUTO, ISA_PORTABLE, ISA_AVX2, ISA_AVX512 } IsaChoice;
 
 typedef struct {
@@ -29,9 +28,10 @@ typedef struct {
     const char *isa;       /* "portable", "avx2" or "avx512"; empty on a GPU */
     const char *transport; /* "mpi", "staged" or "ipc" */
     Seat seat;
-    char why[160];        /* why BACKEND_AUTO took no GPU, else empty */
-    int ranks_per_device; /* the most that share one card; 0 on the CPU */
-    bool oversubscribed;  /* some node has more ranks than cores */
+    char why[160];           /* why BACKEND_AUTO took no GPU, else empty */
+    int ranks_per_device;    /* the most that share one card; 0 on the CPU */
+    bool oversubscribed;     /* some node has more ranks than cores */
+    bool courier_lacks_core; /* on some rank, and shares that of the main thread */
 
     const Comm *comm; /* the ranks that it was chosen for */
     const Backend *operations;
@@ -41,8 +41,9 @@ typedef struct {
 /* Local, and before MPI starts: takes this rank's card, unless the command line asks for the CPU. */
 void machine_prepare(int count, char *const *arguments);
 
-/* Collective. */
+/* Both are collective. Release a machine even after a failure. */
 bool machine_choose(const Comm *comm, const MachineOptions *options, Machine *machine, Error *error);
+void machine_release(Machine *machine);
 
 /* Local. The same processor or card, for work that this rank does by itself. */
 Machine machine_alone(const Machine *machine, const Comm *alone);

@@ -11,19 +11,18 @@
 #ifndef SLABMD_COMM_EXCHANGE_H
 #define SLABMD_COMM_EXCHANGE_H
 
-#include "comm/message_kernels.h"
-#include "comm/transport.h"
+#include "comm/inbox.h"
+#include "comm/twin_kernels.h"
 
 /* One direction. */
 typedef struct {
     Mailboxes mailboxes;
+    int *capacity; /* [rank], on the host */
     int peer_count;
-    int32_t *peers;    /* on the host, as are the next three */
-    int *capacity;     /* [rank] */
-    size_t *offset;    /* [rank]: of the mailbox, in the outbox or the inbox */
-    size_t bytes;      /* of all mailboxes */
-    Buffer pinned;     /* their copy, if staged */
-    uint32_t *numbers; /* on the device, for SignalArguments */
+    Link *links;   /* of each peer, on the host */
+    Buffer pinned; /* for the links' notes and twins */
+    int twin_count;
+    TwinArguments twins;
 } Side;
 
 typedef struct {
@@ -31,13 +30,19 @@ typedef struct {
     const Transport *transport;
     const char *name; /* in a trace */
     size_t item_bytes;
+    bool narrows; /* may be set before the first plan, if items are int64_t of which nearly all are below 2^30
+                   */
     Side out, in;
     Inbox inbox;
-    Buffer outbox;   /* for the peers that MPI serves */
-    int32_t *counts; /* pinned: the host's copy of the outgoing counts */
+    Buffer outbox;  /* for the peers that MPI serves */
+    int peer_count; /* in either direction */
+    SignalArguments signals;
+    int tag; /* for the courier */
     Requests *requests;
     double started, seconds; /* of the last round, if the host led it */
 } Exchange;
+
+/* exchange_plan.c */
 
 void exchange_init(Exchange *exchange, Device *device, const Transport *transport, const char *name,
                    size_t item_bytes);
@@ -47,14 +52,17 @@ void exchange_destroy(Exchange *exchange); /* collective */
 void exchange_plan(Exchange *exchange, const int *capacity);
 
 static inline bool exchange_has_peers(const Exchange *exchange) {
-    return exchange->out.peer_count || exchange->in.peer_count;
+    return exchange->peer_count > 0;
 }
 
 /* How many items the device last wanted to send to each rank; to be freed. */
 int32_t *exchange_fetch_counts(Exchange *exchange);
 
-/* `counts` is in the device's memory: `out.mail.counts`, or another exchange's. */
-void exchange_start(Exchange *exchange, int32_t *counts);
+/* That should share the copying of so many Quads. */
+int copying_threads(const Device *device, size_t quads);
+
+/* exchange.c. `counts` is in the device's memory: `out.mail.counts`, or another exchange's. */
+void exchange_start(Exchange *exchange, const int32_t *counts);
 void exchange_finish(Exchange *exchange);
 
 #endif

@@ -2,13 +2,14 @@
 #ifndef SLABMD_COMM_PROBE_H
 #define SLABMD_COMM_PROBE_H
 
-#include "comm/comm.h"
-#include "device/backend.h"
+#include "comm/transport.h"
 
-/* Whether every rank can reach the device memory of all others on its node. */
-bool ipc_works(const Comm *comm, const Backend *backend);
+/* Sets `ipc` and `partners`, for the pairs of ranks that share a node and get each other's messages intact,
+ * signalled as `on_device` says. Returns how many of this rank's node it does not reach. */
+int find_ipc_partners(Transport *transport, const Backend *backend);
 
-/* Whether MPI carries device memory intact round the ring of ranks. One that cannot may abort. */
-bool direct_works(const Comm *comm, const Backend *backend);
+/* Whether a ring of ranks gets its messages intact. An MPI that is wrongly given a card's memory may crash.
+ */
+bool ring_works(const Transport *transport, const Backend *backend);
 
 #endif

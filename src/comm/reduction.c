@@ -8,26 +8,33 @@ _Static_assert(sizeof(GlobalStatus) <= MOST_REDUCED * sizeof(int64_t), "one redu
 _Static_assert(2 * FORCE_SUMS <= MOST_REDUCED && 2 * (SUM_COUNT - SUM_OWN) <= MOST_REDUCED,
                "and either kind of sums");
 
+static void share_places(Reduction *reduction) {
+    Device *device = reduction->device;
+    int ranks = reduction->transport->comm->size;
+    size_t *offsets = allocate(ranks, sizeof *offsets);
+    for (int rank = 0; rank < ranks; rank++)
+        offsets[rank] = rank * sizeof(ReducePlaces);
+    char **places = inbox_arrange(&reduction->inbox, ranks * sizeof(ReducePlaces), offsets);
+    reduction->arguments.outgoing = device_upload(device, places, ranks, sizeof *places);
+    reduction->arguments.incoming = reduction->inbox.own.data;
+    reduction->arguments.numbers = device_allocate(device, MOST_REDUCED, sizeof(uint32_t));
+    free(places);
+    free(offsets);
+}
+
 void reduction_init(Reduction *reduction, Device *device, const Transport *transport) {
     const Comm *comm = transport->comm;
-    *reduction = (Reduction){.device = device,
-                             .transport = transport,
-                             .pinned = device->backend->allocate_pinned(MOST_REDUCED * sizeof(int64_t))};
+    *reduction = (Reduction){
+        .device = device,
+        .transport = transport,
+        .inbox = {.device = device, .transport = transport},
+        .arguments = {.rank = comm->rank, .ranks = comm->size, .patience = patience_of(transport)},
+        .pinned = device->backend->allocate_pinned(MOST_REDUCED * sizeof(int64_t))};
     comm_watch_waits(comm, timers_note_wait, &device->timers);
-    inbox_init(&reduction->inbox, device, transport);
-    if (!transport->on_device)
-        return;
-    inbox_clear(&reduction->inbox, comm->size * sizeof(ReducePlaces));
-    char **inboxes = allocate(comm->size, sizeof *inboxes);
-    for (int rank = 0; rank < comm->size; rank++)
-        inboxes[rank] = inbox_of(&reduction->inbox, rank);
-    reduction->arguments =
-        (ReduceArguments){.rank = comm->rank,
-                          .ranks = comm->size,
-                          .inboxes = device_upload(device, inboxes, comm->size, sizeof *inboxes),
-                          .numbers = device_allocate(device, MOST_REDUCED, sizeof(uint32_t)),
-                          .timeout = (int64_t)(1e9 * transport->timeout)};
-    free(inboxes);
+    if (transport->courier)
+        courier_offer_desk(transport->courier, &reduction->arguments);
+    else if (transport->on_device && comm->size > 1)
+        share_places(reduction);
 }
 
 void reduction_destroy(Reduction *reduction) {
@@ -36,17 +43,26 @@ void reduction_destroy(Reduction *reduction) {
     reduction->device->backend->release_pinned(reduction->pinned);
 }
 
+static void reduce_on_device(Reduction *reduction, int64_t *values, int count, bool sum) {
+    ReduceArguments *arguments = &reduction->arguments;
+    arguments->values = values;
+    arguments->count = count;
+    arguments->sum = sum;
+    if (arguments->desk)
+        LAUNCH(reduction->device, ask_courier, arguments, MOST_REDUCED);
+    device_launch_wait(reduction->device, arguments->desk ? KERNEL(await_courier) : KERNEL(reduce_values),
+                       arguments, sizeof *arguments, count);
+}
+
 static void reduce(Reduction *reduction, int64_t *values, int count, bool sum) {
     Device *device = reduction->device;
     const Comm *comm = reduction->transport->comm;
-    if (comm->size == 1)
+    if (comm->size == 1 || count == 0)
         return;
     Phase phase = device->timers.phase;
     enter_phase(device, PHASE_REDUCE);
     if (reduction->transport->on_device) {
-        reduction->arguments.values = values;
-        reduction->arguments.sum = sum;
-        LAUNCH(device, reduce_values, &reduction->arguments, count);
+        reduce_on_device(reduction, values, count, sum);
     } else {
         device_copy(device, reduction->pinned, values, count * sizeof *values);
         (sum ? comm_sum : comm_max)(comm, reduction->pinned, count);

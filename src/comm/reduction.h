@@ -3,8 +3,7 @@
 #ifndef SLABMD_COMM_REDUCTION_H
 #define SLABMD_COMM_REDUCTION_H
 
-#include "comm/message_kernels.h"
-#include "comm/transport.h"
+#include "comm/inbox.h"
 
 typedef struct {
     Device *device;

@@ -64,6 +64,11 @@ INLINE void store_word(uint64_t *word, uint64_t value) {
     __atomic_store_n(word, value, __ATOMIC_RELAXED);
 }
 
+/* Makes signals of the words that this thread stores next. */
+INLINE void fence_between_processes(void) {
+    __atomic_thread_fence(__ATOMIC_ACQ_REL);
+}
+
 INLINE uint64_t poll_word(const uint64_t *word) {
     return __atomic_load_n(word, __ATOMIC_ACQUIRE);
 }

@@ -117,19 +117,24 @@ void device_fork(Device *device, Queue queue) {
     if (!device->timers.overlapping || queue == MAIN_QUEUE || device->forked[queue])
         return;
     device->forked[queue] = true;
+    device->may_pass_wait[queue] = device->may_pass_wait[MAIN_QUEUE];
     device->backend->queues->fork(queue);
 }
 
 void device_use(Device *device, Queue queue) {
     device_fork(device, queue);
-    if (device->timers.overlapping)
-        device->backend->queues->use(queue);
+    if (!device->timers.overlapping)
+        return;
+    device->queue = queue;
+    device->backend->queues->use(queue);
 }
 
 void device_join(Device *device, Queue queue) {
     device_use(device, MAIN_QUEUE);
-    if (device->forked[queue])
-        device->backend->queues->join(queue);
+    if (!device->forked[queue])
+        return;
+    device->backend->queues->join(queue);
+    device->may_pass_wait[MAIN_QUEUE] &= device->may_pass_wait[queue];
     device->forked[queue] = false;
 }
 
@@ -137,6 +142,19 @@ void device_launch(Device *device, Kernel kernel, void *arguments, size_t bytes,
     *(State *)arguments = device->state;
     if (count > 0)
         device->backend->launch(kernel->number, arguments, bytes, count);
+}
+
+void device_launch_wait(Device *device, Kernel kernel, void *arguments, size_t bytes, int count) {
+    if (device_must_follow_wait(device))
+        device->backend->queues->follow_point();
+    device_launch(device, kernel, arguments, bytes, count);
+    bool any_is_forked = false;
+    for (Queue queue = MAIN_QUEUE; queue < QUEUE_COUNT; queue++) {
+        device->may_pass_wait[queue] = queue != device->queue;
+        any_is_forked |= device->forked[queue];
+    }
+    if (any_is_forked)
+        device->backend->queues->note_point();
 }
 
 void device_fill_words(Device *device, void *words, int32_t value, size_t count) {

@@ -21,7 +21,9 @@ typedef struct {
     Timers timers;
     Control *control; /* the host's copy, as of device_read_control() */
 
+    Queue queue; /* in use */
     bool forked[QUEUE_COUNT];
+    bool may_pass_wait[QUEUE_COUNT]; /* nothing yet puts its later work after the last device_launch_wait() */
 
     Buffer *allocations;
     int allocation_count;
@@ -64,6 +66,17 @@ void device_join(Device *device, Queue queue); /* leaves the main queue in use *
 
 /* `arguments` begin with a State, which is filled in here. */
 void device_launch(Device *device, Kernel kernel, void *arguments, size_t bytes, int count);
+
+/* The same, for a kernel that spins until other ranks have signalled. A GPU may run independent queues one
+ * after the other, and two GPUs need not choose alike. Each would then spin for a signal that the other keeps
+ * back. So such kernels run in the order of their launches, which is the same on all ranks, whatever their
+ * queues. */
+void device_launch_wait(Device *device, Kernel kernel, void *arguments, size_t bytes, int count);
+
+/* Whether such a kernel would now be held back for another queue's. */
+static inline bool device_must_follow_wait(const Device *device) {
+    return device->may_pass_wait[device->queue];
+}
 
 /* Runs a shared kernel (device/kernels.h) for each index below `count`. The call that is never made checks
  * the type of the arguments. */

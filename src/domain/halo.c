@@ -25,6 +25,7 @@ void halo_init(Halo *halo, Atoms *atoms, Cells *cells, const Transport *transpor
     exchange_init(&halo->selection, device, transport, "halo atoms", sizeof(HaloAtom));
     for (Payload n = 0; n < HALO_PAYLOADS; n++)
         exchange_init(&halo->payloads[n], device, transport, payloads[n].name, payloads[n].bytes);
+    halo->payloads[HALO_FORCES].narrows = true;
 }
 
 void halo_destroy(Halo *halo) {

@@ -105,15 +105,18 @@ INLINE void pack_positions(const PayloadArguments *halo, int thread) {
     if (!place.items)
         return;
     Position position = halo->atoms.position[halo->indices[thread]];
-    Coordinates sent = {{position.at[0], position.at[1], position.at[2]}};
-    ((Coordinates *)place.items)[place.n] = sent;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        ((uint32_t *)place.items)[component_index(place, axis)] = position.at[axis];
 }
 
 INLINE void unpack_positions(const PayloadArguments *halo, int thread) {
     MessageSlot place = message_slot(&halo->mailboxes, thread);
     if (!place.items)
         return;
-    Coordinates received = ((const Coordinates *)place.items)[place.n];
+    const uint32_t *words = (const uint32_t *)place.items;
+    Coordinates received = {{words[component_index(place, 0)], words[component_index(place, 1)],
+                             words[component_index(place, 2)]}};
     Position *position = &halo->atoms.position[halo->indices[thread]];
     UNROLL
     for (int axis = 0; axis < 3; axis++)
@@ -125,14 +128,22 @@ INLINE void pack_forces(const PayloadArguments *halo, int thread) {
     if (!place.items)
         return;
     int i = halo->indices[thread];
-    ((FixedForce *)place.items)[place.n] = force_on(&halo->atoms, i);
+    FixedForce force = force_on(&halo->atoms, i);
+    int64_t *words = (int64_t *)place.items;
+    words[component_index(place, 0)] = force.x;
+    words[component_index(place, 1)] = force.y;
+    words[component_index(place, 2)] = force.z;
     clear_force(&halo->atoms, i);
 }
 
 INLINE void unpack_forces(const PayloadArguments *halo, int thread) {
     MessageSlot place = message_slot(&halo->mailboxes, thread);
-    if (place.items)
-        add_force(&halo->atoms, halo->indices[thread], ((const FixedForce *)place.items)[place.n]);
+    if (!place.items)
+        return;
+    const int64_t *words = (const int64_t *)place.items;
+    FixedForce force = {words[component_index(place, 0)], words[component_index(place, 1)],
+                        words[component_index(place, 2)]};
+    add_force(&halo->atoms, halo->indices[thread], force);
 }
 
 INLINE void pack_densities(const PayloadArguments *halo, int thread) {

@@ -2,7 +2,8 @@
 #ifndef SLABMD_MD_ALL_KERNELS_H
 #define SLABMD_MD_ALL_KERNELS_H
 
-#include "comm/message_kernels.h"
+#include "comm/pattern_kernels.h"
+#include "comm/reduction_kernels.h"
 #include "device/kernels.h"
 #include "domain/balance_kernels.h"
 #include "domain/collect_kernels.h"
@@ -22,7 +23,10 @@
 
 #define KERNELS(X)       \
     DEVICE_KERNELS(X)    \
-    MESSAGE_KERNELS(X)   \
+    SIGNAL_KERNELS(X)    \
+    TWIN_KERNELS(X)      \
+    REDUCTION_KERNELS(X) \
+    PATTERN_KERNELS(X)   \
     BALANCE_KERNELS(X)   \
     COLLECT_KERNELS(X)   \
     HALO_KERNELS(X)      \

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "comm/comm.h"
+#include "comm/launcher.h"
 #include "cpu/cpu.h"
 #include "device/gpu.h"
 #include "forces/pair/pairs.h"
@@ -18,7 +18,7 @@ static const Backend *cpu;
 static struct { int graphs, builds, full, rests; } counts;
 
 static int own_rank(void) {
-    return greater(comm_promised_node_rank(), 0);
+    return greater(launcher_node_rank(), 0);
 }
 
 static bool is_tight(void) {

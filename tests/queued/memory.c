@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "comm/launcher.h"
 #include "queued.h"
 
 enum { PAGE = 1 << 16, FENCE = 256, GARBAGE = 0xA5, MOST_GARBAGE = 1 << 17, MOST_REGIONS = 4096 };
@@ -127,13 +128,13 @@ void pinned_release(void *memory) {
 /* ---- Sharing ---- */
 
 typedef struct {
-    int process, file;
+    int process, file, rank;
     size_t offset, bytes;
 } Handle;
 
 static void *create_shared(size_t bytes, ShareHandle *handle) {
     char *memory = card_allocate(bytes);
-    Handle made = {getpid(), card.file, memory - card.base, bytes};
+    Handle made = {getpid(), card.file, launcher_node_rank(), memory - card.base, bytes};
     memcpy(handle, &made, sizeof made);
     return memory;
 }
@@ -143,16 +144,25 @@ static void destroy_shared(void *memory, const ShareHandle *handle) {
     card_release(memory);
 }
 
+/* Whether the variable, as R:S, names this rank and the owner of some memory. */
+static bool names_link(const char *variable, int owner) {
+    const char *given = getenv(variable);
+    char link[32];
+    snprintf(link, sizeof link, "%d:%d", launcher_node_rank(), owner);
+    return given && strcmp(given, link) == 0;
+}
+
 static void *open_shared(const ShareHandle *handle) {
     Handle given;
     char path[64];
     memcpy(&given, handle, sizeof given);
     require(given.process != getpid(), "a process cannot open its own handle");
     snprintf(path, sizeof path, "/proc/%d/fd/%d", given.process, given.file);
-    int file = open(path, O_RDWR);
+    int file = names_link("QUEUED_UNREACHABLE", given.rank) ? -1 : open(path, O_RDWR);
     if (file < 0)
         return NULL;
-    char *data = mmap(NULL, given.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)given.offset);
+    int sharing = names_link("QUEUED_UNHEARD", given.rank) ? MAP_PRIVATE : MAP_SHARED;
+    char *data = mmap(NULL, given.bytes, PROT_READ | PROT_WRITE, sharing, file, (off_t)given.offset);
     close(file);
     return data == MAP_FAILED ? NULL : add_region(data, given.bytes, PEERS);
 }

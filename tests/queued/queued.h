@@ -11,6 +11,8 @@
  *   QUEUED_SLICED=1     processes take turns on the card, so the hosts signal each other's messages
  *   QUEUED_TIGHT=R      rank R, or `all`, has no spare room in any buffer, and its pair list is often full
  *   QUEUED_SIGNAL=R:S:N rank R raises signal S as its N-th graph begins to run
+ *   QUEUED_UNREACHABLE=R:S   rank R cannot open the memory of rank S
+ *   QUEUED_UNHEARD=R:S       it can, but what it stores there never arrives
  *   QUEUED_COUNTS=1     each rank ends by printing how many graphs it ran, and how often it was full */
 #ifndef SLABMD_TESTS_QUEUED_H
 #define SLABMD_TESTS_QUEUED_H

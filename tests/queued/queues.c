@@ -137,6 +137,22 @@ static void join_queue(Queue queue) {
     make_wait(MAIN_QUEUE, queue);
 }
 
+/* CUDA knows no order between the work in a graph and other work. */
+static struct {
+    Task task;
+    const Work *work;
+} point;
+
+static void note_point(void) {
+    point.task = (Task){.other = in_use, .needed = target()->count[in_use]};
+    point.work = target();
+}
+
+static void follow_point(void) {
+    forbid(point.work != target(), "a wait for a point in other work");
+    append(in_use, point.task);
+}
+
 static void require_main_queue_alone(void) {
     bool alone = in_use == MAIN_QUEUE;
     for (Queue queue = MAIN_QUEUE; queue < QUEUE_COUNT; queue++)
@@ -210,5 +226,6 @@ static void await_mark(int number) {
     run_live(MAIN_QUEUE, &awaited[number]);
 }
 
-const Queues card_queues = {fork_queue,    use_queue, join_queue,    begin_graph, end_graph, launch_graph,
-                            release_graph, stamp,     stamp_seconds, mark,        await_mark};
+const Queues card_queues = {fork_queue,    use_queue, join_queue,   note_point,    follow_point,
+                            begin_graph,   end_graph, launch_graph, release_graph, stamp,
+                            stamp_seconds, mark,      await_mark};

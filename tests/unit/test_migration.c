@@ -1,6 +1,7 @@
 /* The kernels of migration, for six ranks in one process. Their mailboxes are joined by hand, as IPC does. */
 #include "physics_checks.h"
 
+#include "comm/signal_kernels.h"
 #include "cpu/cpu.h"
 #include "domain/atoms.h"
 #include "domain/blocks.h"
@@ -16,7 +17,8 @@ typedef struct {
     Device device;
     Atoms atoms;
     MigrateArguments migrate;
-    SignalArguments post, await;
+    SignalArguments signals;
+    Peer peers[RANKS];
     Mailbox out[RANKS], in[RANKS];
 } Rank;
 
@@ -52,13 +54,20 @@ static void scatter_atoms(void) {
 }
 
 static Mailboxes make_mailboxes(Device *device, const Mailbox *boxes) {
-    return (Mailboxes){THREADS, boxes, rank_of_chunk, device_allocate(device, RANKS, sizeof(int32_t))};
+    return (Mailboxes){THREADS, boxes, rank_of_chunk, device_allocate(device, RANKS, sizeof(int32_t)),
+                       device_allocate(device, 1, sizeof(int32_t))};
 }
 
-static SignalArguments make_signals(Device *device, Mailboxes mailboxes) {
-    return (SignalArguments){.boxes = mailboxes.boxes,
-                             .counts = mailboxes.counts,
-                             .numbers = device_allocate(device, RANKS, sizeof(uint32_t))};
+static void join_peers(Rank *rank) {
+    for (int peer = 0; peer < RANKS; peer++)
+        rank->peers[peer] = (Peer){.rank = peer,
+                                   .capacity = rank->out[peer].capacity,
+                                   .outgoing = (uint64_t *)rank->out[peer].data,
+                                   .incoming = (uint64_t *)rank->in[peer].data};
+    rank->signals = (SignalArguments){.peers = rank->peers,
+                                      .out_counts = rank->migrate.out.counts,
+                                      .in_counts = rank->migrate.in.counts,
+                                      .overflowed = rank->migrate.out.overflowed};
 }
 
 /* Rank 0 starts with all atoms. */
@@ -85,8 +94,6 @@ static void open_rank(int number, Limits limits) {
                                        .staged = device_allocate(device, ATOMS, sizeof(Atom)),
                                        .slots = device_allocate(device, ATOMS + THREADS, sizeof(SortSlot)),
                                        .needs = device_allocate(device, 1, sizeof(MigrateNeeds))};
-    rank->post = make_signals(device, rank->migrate.out);
-    rank->await = make_signals(device, rank->migrate.in);
     for (int from = 0; from < RANKS; from++) {
         char *data =
             device_allocate(device, MESSAGE_HEADER_BYTES + limits.mailbox_capacity * sizeof(Atom), 1);
@@ -105,6 +112,8 @@ static void open_job(Limits limits) {
         rank_of_chunk[chunk] = chunk * MESSAGE_CHUNK / PLACES;
     for (int number = 0; number < RANKS; number++)
         open_rank(number, limits);
+    for (int number = 0; number < RANKS; number++)
+        join_peers(&ranks[number]);
 }
 
 #define FOR_RANKS(rank) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
@@ -124,11 +133,11 @@ static bool migrate_all(void) {
         memset(rank->migrate.cells.start[ZONE_HOME], 0, 17 * sizeof(int));
         memset(rank->migrate.out.counts, 0, RANKS * sizeof(int32_t));
         LAUNCH(device, stage_atoms, &rank->migrate, rank->migrate.atoms.capacity);
-        LAUNCH(device, post_messages, &rank->post, RANKS);
+        LAUNCH(device, post_messages, &rank->signals, RANKS);
     }
     FOR_RANKS(rank) {
         Device *device = &rank->device;
-        LAUNCH(device, await_messages, &rank->await, RANKS);
+        LAUNCH(device, await_messages, &rank->signals, RANKS);
         LAUNCH(device, bin_arrivals, &rank->migrate, THREADS);
         device->backend->scan(rank->migrate.cells.start[ZONE_HOME], 17, NULL);
         LAUNCH(device, check_arrivals, &rank->migrate, 1);
@@ -214,16 +223,15 @@ static void a_group_wider_than_planned_moves_nothing(void **state) {
     close_job();
 }
 
-/* The halo's forces are sent by these counts, and one without a mailbox would void every later cycle. */
-static void nothing_comes_from_a_rank_that_is_no_longer_a_peer(void **state) {
+static void an_atom_for_a_rank_that_is_no_peer_is_not_lost(void **state) {
     (void)state;
     open_job(AMPLE);
-    assert_true(migrate_all());
-    assert_true(ranks[3].migrate.in.counts[0] > 0);
     ranks[0].out[3].capacity = ranks[3].in[0].capacity = 0;
-    assert_true(migrate_all());
-    assert_int_equal(ranks[3].migrate.in.counts[0], 0);
-    assert_atoms_are(true);
+    ranks[0].peers[3] = (Peer){.rank = 3};
+    ranks[3].peers[0].incoming = NULL;
+    assert_false(migrate_all());
+    assert_true(ranks[0].migrate.out.counts[3] > 0);
+    assert_atoms_are(false);
     close_job();
 }
 
@@ -233,7 +241,7 @@ int main(void) {
         cmocka_unit_test(a_full_mailbox_loses_no_atom_and_tells_what_it_needed),
         cmocka_unit_test(a_rank_without_room_loses_no_atom),
         cmocka_unit_test(a_group_wider_than_planned_moves_nothing),
-        cmocka_unit_test(nothing_comes_from_a_rank_that_is_no_longer_a_peer),
+        cmocka_unit_test(an_atom_for_a_rank_that_is_no_peer_is_not_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 
 #include "app/report/build.h"
 #include "app/report/provenance.h"
-#include "comm/comm.h"
+#include "comm/library.h"
 #include "io/describe.h"
 #include "io/observables.h"
 
@@ -25,6 +25,7 @@ void report_job(Json *json, const Machine *machine) {
     json_integer(json, "ranks_per_device", machine->ranks_per_device);
     json_string(json, "isa", machine->isa[0] ? machine->isa : NULL);
     json_string(json, "transport", machine->transport);
+    json_string(json, "messages_led_by", transport_leader(&machine->messages));
     json_boolean(json, "oversubscribed", machine->oversubscribed);
     provenance_report(json);
 }

@@ -7,7 +7,7 @@
 #include "app/report/build.h"
 #include "app/report/provenance.h"
 #include "app/report/terminal.h"
-#include "comm/comm.h"
+#include "comm/library.h"
 #include "io/describe.h"
 #include "model/ewald.h"
 
@@ -34,7 +34,10 @@ void show_machine(const Machine *machine) {
         machine->isa);
     if (machine->why[0])
         say("             no GPU is used: %s\n", machine->why);
-    say("Ranks        %d, transport %s\n", machine->comm->size, machine->transport);
+    say("Ranks        %d, transport %s%s\n", machine->comm->size, machine->transport,
+        machine->messages.courier ? ", with a courier" : "");
+    if (machine->courier_lacks_core && !machine->oversubscribed)
+        say("             the courier has no core of its own, which slows it; give each rank two\n");
     if (machine->oversubscribed)
         say("             oversubscribed: a node has more ranks than cores, so the speed says little\n");
     if (machine->ranks_per_device > 1)

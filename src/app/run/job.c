@@ -18,6 +18,7 @@ bool job_start(Job *job, const Comm *comm, Error *error) {
 
 bool job_end(Job *job, Error *error) {
     outputs_release(&job->outputs);
+    machine_release(&job->machine);
     return comm_agree(job->comm, error);
 }
 
