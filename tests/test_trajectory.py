@@ -100,3 +100,17 @@ def test_append_leaves_other_files_alone(slabmd):
     ]:
         assert words in leg(slabmd, changed, "old", 4, append=True, status=2, **options).stderr
     assert (path.read_bytes(), other.read_bytes()) == before
+
+
+@pytest.mark.slow
+def test_a_system_too_large_for_a_snapshot_is_written_in_portions(slabmd):
+    """Rank 0 holds 2^18 atoms, or eight times its share."""
+    path = slabmd.generate("disks", 280_000)
+    written = []
+    for ranks in (1, 9):
+        files = {"trajectory": f"{ranks}.h5md", "trajectory_every": 1, "write": "position,force"}
+        slabmd.run(path, steps=1, ranks=ranks, checkpoint=f"{ranks}.h5", **files)
+        written.append(items(slabmd.folder / f"{ranks}.h5md") | items(slabmd.folder / f"{ranks}.h5"))
+    names = [name for name in written[0] if name.startswith(("/particles", "/system", "/state/position"))]
+    assert len(names) > 10 and written[0]["/particles/trajectory/force/value"].any()
+    assert all(np.array_equal(written[0][name], written[1][name]) for name in names)

@@ -26,7 +26,6 @@ double generate_copper_model(Model *model) {
     model_init_types(model, 1);
     snprintf(model->types[0].name, sizeof model->types[0].name, "Cu");
     model->box = (Box){.edges = {LATTICE_CONSTANT, LATTICE_CONSTANT, LATTICE_CONSTANT}};
-    settings_suit_metal(&model->settings);
     model->settings.dt = 0.005;
     model->settings.temperature = 1600;
 

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "model/lattice.h"
 #include "model/lineage.h"
 #include "model/names.h"
 #include "model/potentials.h"
@@ -173,14 +174,6 @@ static inline int64_t model_last_step(const Model *model) {
  * broken off. */
 TimeOrigin model_time_origin(const Model *model);
 double model_time_at(const Model *model, int64_t step);
-
-/* Where a tilt is over half the edge that it runs along, takes other vectors of the same lattice, whose faces
- * lie as far apart as can be. */
-void box_reduce(Box *box);
-
-/* Between coordinates, with counts of box vectors to add, and Atom.position. Images wrap at +-2^19. */
-void box_to_bits(const Box *box, const double position[3], const double image[3], int64_t bits[3]);
-void box_from_bits(const Box *box, const int64_t bits[3], double position[3], int32_t image[3]);
 
 /* Whether its files of frames may hold other boxes than the present one. */
 static inline bool model_box_varies(const Model *model) {

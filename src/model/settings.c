@@ -37,7 +37,7 @@ const Option settings_table[] = {
     {"--barostat-time", "TIME", OPTION_POSITIVE, FIELD(barostat.time), "its time constant (default: 2500 steps)",
      ABOVE_ZERO, SETTINGS_BAROSTAT},
     {"--compressibility", "K", OPTION_BY_AXIS, FIELD(barostat.compressibility),
-     "a rough one (default: 4.5e-5/bar; EAM: 1e-6; reduced units: 0.1)", ABOVE_ZERO, SETTINGS_BAROSTAT},
+     "not needed: the barostat finds the stiffness itself", ABOVE_ZERO, SETTINGS_BAROSTAT},
 
     {"--trajectory-every", "N", OPTION_INTEGER, FIELD(outputs.trajectory_every),
      "a frame at the first step and at each multiple of N (default: 100)", STEPS_FROM(1), SETTINGS_OUTPUT},
@@ -52,11 +52,6 @@ const Option settings_table[] = {
 
 _Static_assert(sizeof settings_table / sizeof *settings_table <= MAX_SETTINGS, "too many settings");
 
-static void set_compressibility(Settings *settings, double compressibility) {
-    for (int axis = 0; axis < 3; axis++)
-        settings->barostat.compressibility[axis] = compressibility;
-}
-
 Settings settings_default(bool has_reduced_units) {
     Settings settings = {.steps = 1000,
                          .temperature = -1,
@@ -65,12 +60,9 @@ Settings settings_default(bool has_reduced_units) {
                          .seed = 1,
                          .restraint_scale = 1,
                          .barostat.pressure = {1, 1, 1}};
-    set_compressibility(&settings, has_reduced_units ? 0.1 : 4.5e-5); /* a liquid's */
+    for (int axis = 0; axis < 3; axis++) /* a liquid's, though all that counts is that it is not 0 */
+        settings.barostat.compressibility[axis] = has_reduced_units ? 0.1 : 4.5e-5;
     return settings;
-}
-
-void settings_suit_metal(Settings *settings) {
-    set_compressibility(settings, 1e-6);
 }
 
 /* ---- Working from the table ---- */

@@ -48,7 +48,6 @@ enum { MAX_SETTINGS = 64, SETTING_KEY_SIZE = 32, SETTING_WORDS_SIZE = 128 };
 extern const Option settings_table[];
 
 Settings settings_default(bool has_reduced_units); /* the time step is left 0 */
-void settings_suit_metal(Settings *settings);      /* the defaults that differ for EAM, in molecular units */
 
 void setting_key(const Option *setting, char key[SETTING_KEY_SIZE]); /* its name in files and reports */
 size_t setting_size(const Option *setting);

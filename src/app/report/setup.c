@@ -144,8 +144,10 @@ static void show_barostat(const Model *model) {
     double dt = model->settings.dt;
     say("Barostat     %s at ", barostat_names[barostat->kind]);
     show_by_axis(barostat->pressure);
-    say(" %s; compressibility ", unit->pressure);
-    show_by_axis(barostat->compressibility);
+    say(" %s", unit->pressure);
+    for (int axis = 0; axis < box_dimensions(&model->box); axis++)
+        if (barostat->compressibility[axis] == 0)
+            say("; %c is fixed", "xyz"[axis]);
     say("; time %g %s, every %d steps\n", barostat_time(barostat, dt), unit->time,
         barostat_interval(barostat, dt));
 }

@@ -73,8 +73,6 @@ static void choose_defaults(H5File *file, Model *model) {
     bool is_rigid =
         h5_has(file, "/topology/constraint") && h5_count_rows(file, "/topology/constraint/atoms", 2) > 0;
     model->settings.dt = model->units == UNITS_REDUCED ? 0.005 : is_rigid ? 0.002 : 0.001;
-    if (element_count(&model->potentials) && model->units == UNITS_MOLECULAR)
-        settings_suit_metal(&model->settings);
 }
 
 void settings_read(H5File *file, Model *model) {
