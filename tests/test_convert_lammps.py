@@ -268,7 +268,6 @@ def test_every_unsupported_feature_is_listed(lammps, tmp_path):
         (PLAIN + "group a type 1; fix 1 a nve", "48 atoms would be frozen"),
         (PLAIN + "fix 2 all nve", "another fix integrates"),
         (PLAIN + "group a variable v; fix 2 a langevin 1 1 1 1", "group variable is not supported"),
-        (PLAIN + "fix 2 all shake 1e-6 20 0 b 1", "coupled constraints"),
         (PLAIN + "pair_coeff 1 1 0.1 3 6 7", "Coulomb cutoffs"),
         (PLAIN + "pair_coeff 1 5 0.1 3", "unknown atom type 5"),
         (PLAIN + "pair_coeff 1 1 0,1 3", "'0,1' is not a number"),

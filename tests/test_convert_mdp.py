@@ -163,7 +163,6 @@ REFUSED = {
     "vdwtype = switch; rvdw-switch = 1": "should be 0 or more and below 1",
     "coulombtype = PME; ewald-geometry = 3dc": "3dc is not supported",
     "coulombtype = PME; epsilon-surface = 80": "dipole correction",
-    "constraints = h-angles": "coupled constraints",
     "comm-mode = Angular": "Angular is not supported",
     "comm-grps = Upper Lower": "comm-grps = Upper Lower is not supported",
     "tcoupl = berendsen": "needs tc-grps",

@@ -276,3 +276,12 @@ def test_the_default_time_step_follows_the_quickest_free_bond(tmp_path, bond, co
 )
 def test_a_binary_file_is_told_what_to_give_instead(tmp_path, name, content, advice):
     assert advice in convert(tmp_path, {name: content}, status=2).messages
+
+
+def test_all_bonds_become_constraints(tmp_path):
+    """Here in a molecule that is no water, since its hydrogens are as heavy as carbons."""
+    atoms = [(*atom[:5], 12.0) for atom in ATOMS]
+    files = CHARMM | {"a.psf": psf(atoms, **WATER_TERMS)}
+    topology = convert(tmp_path, files, "--constraints", "all-bonds").system.topology
+    assert topology.keys() == {"constraint", "angle_harmonic", "exclusion"}
+    assert topology["constraint"][0].tolist() == [[0, 1], [0, 2]]

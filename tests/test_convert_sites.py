@@ -61,13 +61,24 @@ def test_gromacs_bonds_that_a_site_keeps_fixed_only_exclude(tmp_path):
 
 
 LINE = [[0.08 * i, 1, 1] for i in range(33)]
+
+
+def test_sites_on_sites_and_on_coupled_constraints(tmp_path):
+    lines = [f"virtual_sites1 ]\n{{}} {i} 1" for i in range(1, 34)] + ["virtual_sites2 ]\n{} 34 2 1 0.25"]
+    terms = "[ constraints ]\n" + "".join(f"{i} {i + 1} 1 0.08\n" for i in range(1, 33))
+    system = convert(tmp_path, gromacs_files(lines, terms, LINE)).system
+    assert placed(system).position[-1] == pytest.approx([0.02, 1, 1])
+
+
 REFUSED = {
     "virtual hydrogens, and other virtual sites that leave": gromacs_files(["virtual_sites3 ]\n{} 1 2 3 2"]),
     "chain over 64 atoms": gromacs_files(
         [f"dummies2 ]\n{{}} {i} {i + 1} 1 0.5" for i in range(1, 33)], "", LINE
     ),
     "over 4 parents": gromacs_files(["virtual_sitesn ]\n{} 1 1 2 3 4 5"], "", LINE),
-    "built on a virtual site": gromacs_files(["virtual_sites1 ]\n{} 1 1", "virtual_sites2 ]\n{} 5 2 1 0.5"]),
+    "a circle of virtual sites": gromacs_files(
+        ["virtual_sites1 ]\n{} 6 1", "virtual_sites2 ]\n{} 5 2 1 0.5"]
+    ),
     "a constraint on a virtual site": gromacs_files(
         ["virtual_sites1 ]\n{} 1 1"], "[ constraints ]\n2 5 1 0.1"
     ),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import System, samples
-from support.reference import BONDED, Reference, length
+from support.reference import BONDED, Reference, length, nearest_image, torsion
 
 PME = {"method": "pme", "cutoff": 3.0, "alpha": 1.1, "grid": [24, 25, 32], "order": 4}
 FINE_WATER_PME = samples.WATER_PME | {"grid": [32, 30, 48], "order": 6}
@@ -52,11 +52,17 @@ def with_styles(styles):
         "improper_unsigned": (4, columns((2, 6), (0.3, 3))),
         "improper_periodic": (4, wave),
         "cmap": (5, rng.uniform(-1, 1, (3, 64))),
+        "angle_restricted": (3, columns(*bend)),
+        "dihedral_restricted": (4, columns((1, 3), (-2.5, 2.5))),
+        "dihedral_bending": (4, columns(*[(-3, 3)] * 6)),
         "bond_gromos": (2, [[20, 0.8], [35, 0.7], [10, 1.4]]),
     }
     for style in styles:
         count, parameters = atoms_and_parameters[style]
         atoms = samples.runs(chains, count)
+        if style == "dihedral_restricted":  # which has no bound where the four atoms lie in a plane
+            links = nearest_image(np.diff(system.position[atoms], axis=1), system.box)
+            atoms = atoms[abs(np.sin(torsion(links))) > 0.3]
         system.topology[style] = (atoms, parameters, rng.integers(3, size=len(atoms)))
     return system
 

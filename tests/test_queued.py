@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from support import MPIRUN, SLABMD, Program, System, samples
+from support.clusters import comb
 from support.program import HANG_SECONDS
 from test_potentials import everything
 from test_sites import molecules
@@ -40,6 +41,7 @@ SCENARIOS = {
         ),
         {"skin": 0.1},
     ),
+    "coupled": (comb, {"thermostat": "bussi", "barostat": "isotropic", "barostat_time": 2.0, "skin": 0.1}),
     "eam": (everything, {"skin": 0.2}),
     # All atoms start in the lowest third of the box, and spread.
     "balanced": (lambda: samples.fluid((8, 8, 6)).but(edges=[9.01, 9.01, 21.0]), {"skin": 0.3}),

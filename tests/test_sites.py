@@ -78,6 +78,29 @@ def test_forces_and_energies(slabmd, backend, tilt):
     assert result.initial["temperature"] * (3 * 144 - 3) == pytest.approx(2 * result.initial["kinetic"])
 
 
+def nested():
+    """Site 8 is built on site 7, that on 6 and 0, and 6 on 5."""
+    system = molecules()
+    for style, row, column, parent in (
+        ("site_local", 1, 2, 7),
+        ("site_local", 0, 2, 6),
+        ("site_local", 0, 4, 0),
+        ("site_out_of_plane", 0, 1, 5),
+    ):
+        system.topology[style][0][row :: len(RULES[style][0]), column] = ROWS * np.arange(36) + parent
+    system.topology["site_out_of_plane"][0][:, 2] += 2
+    return system
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_sites_built_on_sites(slabmd, backend, ranks):
+    system = nested()
+    result, reference = slabmd.run(system, steps=20, frames=20, ranks=ranks), SiteReference(system)
+    assert_sites_follow(system, result)
+    reference.check_forces(result.frames("force")[0])
+    reference.check_energies(result.initial)
+
+
 def test_each_part_of_the_pressure_is_the_slope_of_the_energy(slabmd, backend):
     system = molecules().but(velocity=None, charge=None, coulomb=None)
 
@@ -179,6 +202,13 @@ def test_replicate_goes_by_the_parents(slabmd):
         assert tiled.initial[name] == pytest.approx(6 * cell.initial[name], rel=1e-4)
 
 
+def test_replicate_follows_a_line_of_sites_to_its_atom(slabmd):
+    system = nested()
+    system = system.but(position=system.position % system.edges)
+    cell, tiled = slabmd.run(system, steps=0), slabmd.run(system, steps=0, replicate="2x1x3")
+    assert tiled.initial["potential"] == pytest.approx(6 * cell.initial["potential"], rel=1e-4)
+
+
 def chain(count):
     """Atoms in a line, with a site between each two."""
     atoms = np.arange(count - 1)[:, None] + [count, 0, 1, 0, 0]
@@ -198,8 +228,8 @@ REFUSED = {
         site_out_of_plane=([[3, 0, 1, 2]], [[0, 0, 1]])
     ),
     "atom 4 is a virtual site, and cannot be constrained": with_terms(constraint=([[0, 4]], [[1]])),
-    "atom 3 is a virtual site, and cannot be the parent": with_terms(
-        site_average=([[3, 0, 1, 0, 0], [4, 3, 2, 3, 3]], [[0.5, 0, 0]])
+    "virtual site 3 is built on sites that form a circle": with_terms(
+        site_average=([[3, 0, 4, 0, 0], [4, 3, 2, 3, 3]], [[0.5, 0, 0]])
     ),
     "atom 3 appears twice": with_terms(site_average=([[3, 0, 3, 0, 0]], [[0.5, 0, 0]])),
     "virtual site 4 coincide, lie in a line": with_terms(

@@ -194,7 +194,7 @@ def test_a_wrong_file_is_refused_by_dataset_and_row(slabmd, water, changes, word
     "changes",
     [
         {ATOMS + "position": changed(2, np.nan), ATOMS + "mass": changed([150, 280], 0)},
-        {CONSTRAINT + "atoms": changed(287, [287, 100])},
+        {CONSTRAINT + "atoms": changed(287, [100, 99])},
     ],
 )
 def test_the_fault_that_is_named_does_not_depend_on_the_ranks(slabmd, water, changes):

@@ -46,7 +46,7 @@ static size_t no_scratch(int count) {
         .allocate = allocate_aligned, .release = free, .allocate_pinned = allocate_aligned,                  \
         .release_pinned = free, .copy = copy, .fill = fill, .wait = wait_for_nothing,                        \
         .launch = cpu_launch_##isa, .scan = scan, .scan_scratch_bytes = no_scratch, .sharing = &cpu_sharing, \
-        .pairs = &cpu_pairs_##isa, .pme = &cpu_pme_##isa                                                     \
+        .pairs = &cpu_pairs_##isa, .pme = &cpu_pme_##isa, .work_on_pieces = cpu_work_on_pieces               \
     }
 
 const Backend *cpu_backend(CpuIsa isa) {

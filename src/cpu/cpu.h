@@ -11,4 +11,6 @@ CpuIsa cpu_best_isa(void); /* that this processor runs and this build holds */
 void cpu_name(char *name, size_t size);
 const Backend *cpu_backend(CpuIsa isa);
 
+void cpu_work_on_pieces(const struct PieceArguments *given);
+
 #endif

@@ -11,6 +11,7 @@
 #include "domain/migrate_kernels.h"
 #include "forces/list_kernels.h"
 #include "forces/modules.h"
+#include "md/clusters/cluster_kernels.h"
 #include "md/couple/barostat_kernels.h"
 #include "md/couple/bussi_kernels.h"
 #include "md/couple/drift_kernels.h"
@@ -35,6 +36,7 @@
     FORCE_KERNELS(X)     \
     VERLET_KERNELS(X)    \
     FIRE_KERNELS(X)      \
+    CLUSTER_KERNELS(X)   \
     RESCALING_KERNELS(X) \
     BUSSI_KERNELS(X)     \
     DRIFT_KERNELS(X)     \

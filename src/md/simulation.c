@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "md/admit.h"
+#include "md/clusters/clusters.h"
 #include "md/start.h"
 #include "model/flat.h"
 #include "model/tiling.h"
@@ -63,7 +64,7 @@ void simulation_observe_velocities(Simulation *sim) {
 
 /* ---- Making one ---- */
 
-static void assemble(Simulation *sim, Share *share, const Backend *backend,
+static void assemble(Simulation *sim, Share *share, Pieces *pieces, const Backend *backend,
                      const SimulationOptions *options) {
     const Model *model = sim->model;
     device_init(&sim->device, backend, options->trace);
@@ -84,6 +85,8 @@ static void assemble(Simulation *sim, Share *share, const Backend *backend,
     if (options->force_tolerance > 0)
         integrator =
             fire_init(&sim->fire, integrator, model, &sim->field, options->force_tolerance, &sim->reduction);
+    sim->verlet.clusters = clusters_create(pieces, &sim->domain, &sim->verlet,
+                                           options->force_tolerance > 0 ? &sim->fire : NULL, &integrator);
     couplings_init(&sim->couplings, model, &sim->forces, &sim->verlet);
     sim->observer = observer_create(&sim->reduction, &sim->verlet);
     Md md = {&sim->device, &sim->reduction, &sim->domain,  &sim->forces,
@@ -123,8 +126,10 @@ static bool start(Simulation *sim, bool drew_velocities, Error *error) {
 
 Simulation *simulation_create(Model *model, Share *share, const Backend *backend, Transport transport,
                               const SimulationOptions *options, Error *error) {
+    Pieces pieces;
     if (!flat_check_triple(&model->box, "--grid", options->grid, error) ||
-        !admit_system(transport.comm, model, share, error)) {
+        !admit_system(transport.comm, model, share, error) ||
+        !pieces_find(transport.comm, model, share, &pieces, error)) {
         free(share->atoms);
         *share = (Share){0};
         return NULL;
@@ -137,7 +142,7 @@ Simulation *simulation_create(Model *model, Share *share, const Backend *backend
 
     Simulation *sim = allocate(1, sizeof *sim);
     *sim = (Simulation){.model = model, .comm = transport.comm, .transport = transport, .step = model->step};
-    assemble(sim, share, backend, options);
+    assemble(sim, share, &pieces, backend, options);
     if (start(sim, draws, error))
         return sim;
     simulation_destroy(sim);
@@ -151,6 +156,7 @@ void simulation_destroy(Simulation *sim) {
     collector_destroy(&sim->collector);
     observer_destroy(&sim->observer);
     couplings_destroy(&sim->couplings);
+    clusters_destroy(sim->verlet.clusters);
     forces_destroy(&sim->forces);
     domain_destroy(&sim->domain);
     reduction_destroy(&sim->reduction);

@@ -1,5 +1,6 @@
 #include "md/start.h"
 
+#include "md/clusters/clusters.h"
 #include "md/couple/drift.h"
 #include "md/start_kernels.h"
 
@@ -47,6 +48,7 @@ static void stir(const Couplings *couplings, double heat, int64_t step) {
     StirArguments arguments = {
         .verlet = *couplings->bodies, .heat = heat, .step = step, .is_flat = couplings->model->box.is_flat};
     LAUNCH(couplings->device, stir_bodies, &arguments, body_threads(&arguments.verlet));
+    clusters_project_velocities(couplings->clusters);
 }
 
 void set_temperature(const Couplings *couplings) {

@@ -32,6 +32,8 @@ void md_step(const Md *md, StepWork work, int offset) {
         migrate(&md->domain->migration); /* atoms go to the rank that now owns them, sorted by cell */
         device_fork(device, PME_QUEUE);  /* PME needs no more, so a GPU begins it beside the next two */
         halo_select(&md->domain->halo);  /* which atoms the neighbours will need */
+        if (md->integrator.rebuild)      /* only that of coupled constraints has lists of its own */
+            md->integrator.rebuild(md->integrator.self);
         lists_build(&md->forces->lists); /* pairs within cutoff + skin, and bonded terms */
     }
     if (work.computes)

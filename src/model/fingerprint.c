@@ -60,7 +60,7 @@ static uint64_t hash_kind(const Model *model, const Kind *kind, uint64_t *const 
     for (int n = 0; n < kind->group.satellites; n++)
         hash = HASH_NUMBERS(hash, kind->group.offset[n]);
     hash = hash_numbers(hash, kind->group.length, kind->group.constraints);
-    for (int n = 0; n < kind->exclusions + kind->listed_pairs + kind->terms; n++)
+    for (int n = 0; n < all_terms_of(kind); n++)
         hash += hash_term(&model->kind_terms[kind->first + n], rows);
     return kind->mass == 0 ? hash + hash_term(&kind->site, rows) : hash;
 }

@@ -8,7 +8,7 @@
 
 /* Kinds are compared as bytes. */
 _Static_assert(sizeof(Kind) ==
-                   2 * sizeof(double) + 8 * sizeof(int32_t) + sizeof(GroupShape) + sizeof(KindTerm),
+                   2 * sizeof(double) + 10 * sizeof(int32_t) + sizeof(GroupShape) + sizeof(KindTerm),
                "padding in Kind");
 _Static_assert(sizeof(KindTerm) % 8 == 0, "a catalogue takes whole words");
 
@@ -22,130 +22,57 @@ static int compare_terms(const void *left, const void *right) {
     return (a->row > b->row) - (a->row < b->row);
 }
 
-/* The atoms that one atom is constrained to, by ascending id. `count` may exceed what is stored. */
-typedef struct {
-    int count;
-    int id[MAX_GROUP_CONSTRAINTS];
-    double length[MAX_GROUP_CONSTRAINTS];
-} Partners;
-
-typedef struct {
-    const Tiling *tiling;
-    const double *lengths; /* the constraints' parameters */
-    TermList list;
-} Finder;
-
-/* Leaves the terms that join no group in the finder's list, sorted. */
-static Partners look_up(Finder *finder, int id) {
-    TermList *list = &finder->list;
-    tiling_terms(finder->tiling, id, list);
+/* Sorts the atom's terms, and drops those of sites. Its constraints come last. */
+static bool list_terms(const Tiling *tiling, int id, TermList *list, Error *error) {
+    tiling_terms(tiling, id, list);
     if (list->count > 1)
         qsort(list->terms, list->count, sizeof *list->terms, compare_terms);
-    Partners partners = {0};
-    while (list->count > 0 && joins_group(list->terms[list->count - 1].style))
-        partners.count += list->terms[--list->count].style == STYLE_CONSTRAINT;
-    for (int n = 0; n < partners.count && n < MAX_GROUP_CONSTRAINTS; n++) {
-        partners.id[n] = id + list->terms[list->count + n].offset[0];
-        partners.length[n] = finder->lengths[list->terms[list->count + n].row];
-    }
-    return partners;
-}
-
-static void lead(int id, const Partners *partners, Kind *kind) {
-    kind->group.satellites = kind->group.constraints = partners->count;
-    for (int n = 0; n < partners->count; n++) {
-        kind->group.offset[n] = partners->id[n] - id;
-        kind->group.length[n] = partners->length[n];
-    }
-}
-
-/* `base` is the side across from the atom. */
-static bool join_triangle(int id, const Partners *partners, double base, Kind *kind, Error *error) {
-    const double *side = partners->length;
-    if (base >= side[0] + side[1] || side[0] >= base + side[1] || side[1] >= base + side[0])
-        return error_set(
-            error, STATUS_INPUT,
-            "/topology/constraint: no triangle has the sides %g, %g and %g, as atoms %d, %d and %d should",
-            side[0], side[1], base, id, partners->id[0], partners->id[1]);
-    bool apex = side[0] == side[1], first_apex = side[0] == base, second_apex = side[1] == base;
-    int leader = id < partners->id[0] ? id : partners->id[0];
-    if (apex + first_apex + second_apex == 1)
-        leader = apex ? id : partners->id[second_apex];
-    kind->leader = leader - id;
-    if (leader == id) {
-        lead(id, partners, kind);
-        kind->group.length[kind->group.constraints++] = base;
-    }
-    return true;
-}
-
-/* An atom with one partner takes the group's shape on trust: the partner checks it. */
-static bool join_group(Finder *finder, int id, const Partners *partners, Kind *kind, Error *error) {
-    if (partners->count > MAX_GROUP_CONSTRAINTS)
-        return error_set(error, STATUS_INPUT,
-                         "/topology/constraint: atom %d has %d constraints; the limit is %d", id,
-                         partners->count, MAX_GROUP_CONSTRAINTS);
-    for (int n = 1; n < partners->count; n++)
-        if (partners->id[n] == partners->id[n - 1])
+    while (list->count > 0 && list->terms[list->count - 1].style > STYLE_CONSTRAINT)
+        list->count--;
+    for (int n = list->count - 1; n > 0 && list->terms[n - 1].style == STYLE_CONSTRAINT; n--)
+        if (list->terms[n].offset[0] == list->terms[n - 1].offset[0])
             return error_set(error, STATUS_INPUT,
                              "/topology/constraint: atoms %d and %d are constrained twice", id,
-                             partners->id[n]);
-    for (int n = 0; n < partners->count; n++) {
-        Partners next = look_up(finder, partners->id[n]);
-        if (partners->count == 1 && (next.count > 1 || partners->id[0] < id)) {
-            kind->leader = partners->id[0] - id;
-            return true;
-        }
-        if (next.count == 1)
-            continue;
-        int far = next.id[0] == id;
-        if (n == 0 && partners->count == 2 && next.count == 2 && next.id[far] == partners->id[1])
-            return join_triangle(id, partners, next.length[far], kind, error);
-        return error_set(
-            error, STATUS_INPUT,
-            "/topology/constraint: atoms %d and %d are constrained to each other and both to further "
-            "atoms; constraints must form stars or lone triangles",
-            id, partners->id[n]);
-    }
-    lead(id, partners, kind);
+                             id + list->terms[n].offset[0]);
     return true;
 }
 
-/* Copies sorted terms to their place behind the kind, without repeated exclusions. Returns their number. */
-static int take_terms(const TermList *list, Kind *kind, KindTerm *terms) {
-    int count = 0;
-    for (int n = 0; n < list->count; n++) {
+/* Copies sorted terms to their place behind the kind, without repeated exclusions or a group's constraints.
+ */
+static void take_terms(const TermList *list, Kind *kind, KindTerm *terms) {
+    for (int n = 0; n < list->count && (kind->links || list->terms[n].style != STYLE_CONSTRAINT); n++) {
         const KindTerm *term = &list->terms[n];
         if (term->style == STYLE_EXCLUSION && n > 0 && term->offset[0] == term[-1].offset[0])
             continue;
-        terms[count++] = *term;
+        *terms++ = *term;
         kind->exclusions += term->style == STYLE_EXCLUSION;
         kind->listed_pairs += term->style != STYLE_EXCLUSION && term->style < STYLE_FIRST_ANGLE;
-        kind->terms += term->style >= STYLE_FIRST_ANGLE;
+        kind->terms += term->style >= STYLE_FIRST_ANGLE && term->style != STYLE_CONSTRAINT;
     }
-    return count;
 }
 
 bool kinds_find(const Tiling *tiling, const Model *model, Share *share, Catalogue *kinds, Error *error) {
-    Finder finder = {.tiling = tiling, .lengths = model->parameters[STYLE_CONSTRAINT].values};
-    SiteGroup site_group = {.tiling = tiling};
+    TermList list = {0};
+    GroupFinder finder = {.tiling = tiling, .lengths = model->parameters[STYLE_CONSTRAINT].values};
+    SiteGroup site_group = {.finder = &finder};
     Kind *kind = NULL;
     int capacity = -1;
     bool sound = true;
     for (int n = 0; sound && n < share->count; n++) {
         Atom *atom = &share->atoms[n];
-        Partners partners = look_up(&finder, atom->id);
-        if (!kind || finder.list.count > capacity) {
-            capacity = finder.list.count;
+        sound = list_terms(tiling, atom->id, &list, error);
+        if (!kind || list.count > capacity) {
+            capacity = list.count;
             kind = reallocate(kind, sizeof *kind + capacity * sizeof(KindTerm), 1);
         }
         Properties properties = tiling_properties(tiling, atom->id);
         *kind = (Kind){.mass = properties.mass, .charge = properties.charge, .type = properties.type};
-        int terms = take_terms(&finder.list, kind, (KindTerm *)(kind + 1));
-        sound = join_group(&finder, atom->id, &partners, kind, error) &&
+        sound = sound && constraint_group_join(&finder, atom->id, kind, error) &&
                 site_group_join(&site_group, atom->id, kind, error);
-        atom->kind = catalogue_add(kinds, kind, sizeof *kind + terms * sizeof(KindTerm));
+        take_terms(&list, kind, (KindTerm *)(kind + 1));
+        atom->kind = catalogue_add(kinds, kind, sizeof *kind + all_terms_of(kind) * sizeof(KindTerm));
     }
+    free(list.terms);
     free(kind);
     free(finder.list.terms);
     free(site_group.list.terms);
@@ -165,7 +92,7 @@ void kinds_install(const Catalogue *kinds, Model *model) {
         Kind *kind = &model->kinds[number];
         memcpy(kind, entry, sizeof *kind);
         kind->first = model->kind_term_count;
-        int count = kind->exclusions + kind->listed_pairs + kind->terms;
+        int count = all_terms_of(kind);
         memcpy(&model->kind_terms[kind->first], entry + sizeof *kind, count * sizeof(KindTerm));
         model->kind_term_count += count;
     }
@@ -173,34 +100,37 @@ void kinds_install(const Catalogue *kinds, Model *model) {
 
 /* Both atoms of a pair list it; the one with the lower id answers for it. */
 static bool answers_for(const KindTerm *term) {
-    return term->style >= STYLE_FIRST_ANGLE || term->offset[0] > 0;
+    return style_info[term->style].atoms > 2 || term->offset[0] > 0;
 }
 
 void kinds_count_terms(Model *model) {
     for (int number = 0; number < model->kind_count; number++) {
         const Kind *kind = &model->kinds[number];
         const KindTerm *terms = &model->kind_terms[kind->first];
-        for (int n = 0; n < kind->exclusions + kind->listed_pairs + kind->terms; n++)
+        for (int n = 0; n < all_terms_of(kind); n++)
             model->term_count[terms[n].style] += answers_for(&terms[n]) ? model->population[number] : 0;
         model->term_count[STYLE_CONSTRAINT] += kind->group.constraints * model->population[number];
         model->term_count[kind->site.style] += kind->mass == 0 ? model->population[number] : 0;
     }
 }
 
-static void visit_term(const Atom *atom, const KindTerm *listed, TermVisitor visit, void *context) {
+static void visit_term(const Model *model, const Atom *atom, const KindTerm *listed, TermVisitor visit,
+                       void *context) {
     Term term = {.style = listed->style, .ids = {atom->id}, .row = listed->row};
     for (int other = 1; other < MAX_TERM_ATOMS; other++)
         term.ids[other] = atom->id + listed->offset[other - 1];
+    if (term.style == STYLE_CONSTRAINT)
+        term.length = model->parameters[STYLE_CONSTRAINT].values[term.row];
     if (answers_for(listed))
         visit(context, &term);
 }
 
 void kinds_visit_terms(const Model *model, const Atom *atom, TermVisitor visit, void *context) {
     const Kind *kind = &model->kinds[atom->kind];
-    for (int n = 0; n < kind->exclusions + kind->listed_pairs + kind->terms; n++)
-        visit_term(atom, &model->kind_terms[kind->first + n], visit, context);
+    for (int n = 0; n < all_terms_of(kind); n++)
+        visit_term(model, atom, &model->kind_terms[kind->first + n], visit, context);
     if (kind->mass == 0)
-        visit_term(atom, &kind->site, visit, context);
+        visit_term(model, atom, &kind->site, visit, context);
     const GroupShape *group = &kind->group;
     for (int n = 0; n < group->constraints; n++) {
         bool base = n == group->satellites;

@@ -7,8 +7,8 @@
 #include "model/tiling.h"
 
 /* Enters the kinds of the share's atoms into the catalogue, each a Kind followed by its terms, and gives the
- * atoms their numbers there. False, with STATUS_INPUT, at the first atom whose constraints form no star or
- * triangle, or that site_group_join() refuses. */
+ * atoms their numbers there. False, with STATUS_INPUT, at the first atom that is constrained twice to
+ * another, or that constraint_group_join() or site_group_join() refuses. */
 bool kinds_find(const Tiling *tiling, const Model *model, Share *share, Catalogue *kinds, Error *error);
 
 /* Makes the catalogue the model's kinds, with populations of 0. */

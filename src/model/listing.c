@@ -88,7 +88,7 @@ bool listing_next_round(Listing *listing) {
     listing->round_start = listing->round_end;
     listing->round_end = listing->outsiders.count;
     return listing->round_end > listing->round_start &&
-           listing->round <= (listing->has_sites ? MAX_SITE_GROUP : 1);
+           listing->round <= 2 + (listing->has_sites ? MAX_SITE_GROUP : 0);
 }
 
 void listing_terms(const Listing *listing, int id, TermList *list) {

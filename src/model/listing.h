@@ -53,8 +53,8 @@ void listing_destroy(Listing *listing);
 /* Offers a term, by its atoms' ids; it is kept as far as it concerns the range. */
 void listing_add_term(Listing *listing, Style style, int row, const int32_t *ids);
 
-/* To tell a star from a triangle takes the constraints of an atom's partners too, and to find a site's group
- * takes those partners' partners, and so on. So once all terms have been added, and for as long as this
+/* To tell a star from a chain takes the constraints of an atom's partners and of theirs, and to find a site's
+ * group takes their partners too, and so on. So once all terms have been added, and for as long as this
  * returns true, each term that joins_group() is offered again, for the outsiders that are new. */
 bool listing_next_round(Listing *listing);
 

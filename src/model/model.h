@@ -160,7 +160,8 @@ double model_cutoff(const Model *model);        /* the longest one */
 double model_mass(const Model *model);          /* of all atoms */
 double *atoms_of_each_type(const Model *model); /* to be freed */
 
-int64_t model_bonds(const Model *model); /* of all bond styles */
+int64_t model_bonds(const Model *model);         /* of all bond styles */
+int64_t model_coupled_atoms(const Model *model); /* that have links (physics/atom.h) */
 
 /* A bit for each of x, y and z along which restraints act, so that momentum is not conserved. */
 unsigned model_restrained_axes(const Model *model);

@@ -9,10 +9,10 @@ static bool places(const KindTerm *term) {
 }
 
 static bool check_atom(const TermList *list, int id, Kind *kind, Error *error) {
-    int rules = 0, constraints = 0, children = 0;
+    int rules = 0, constraints = 0;
     for (const KindTerm *term = list->terms; term < list->terms + list->count; term++) {
         rules += places(term);
-        children += term->row == PARENT_ROW;
+
         constraints += term->style == STYLE_CONSTRAINT;
         if (places(term))
             kind->site = *term;
@@ -26,10 +26,38 @@ static bool check_atom(const TermList *list, int id, Kind *kind, Error *error) {
                         : rules > 1       ? "is placed more than once"
                         : kind->mass != 0 ? "must have a mass of 0"
                         : constraints     ? "cannot be constrained"
-                        : children        ? "cannot be the parent of another site"
-                                          : NULL;
+
+                                      : NULL;
     return !fault ||
            error_set(error, STATUS_INPUT, "/topology: atom %d is a virtual site, and %s", id, fault);
+}
+
+/* Null for an atom with mass. */
+static const KindTerm *rule_in(const TermList *list) {
+    for (const KindTerm *term = list->terms; term < list->terms + list->count; term++)
+        if (places(term))
+            return term;
+    return NULL;
+}
+
+/* How many sites the longest line of parents has, from this atom on. The count ends once it is above `most`.
+ */
+static int generations(SiteGroup *group, int id, int most) { /* NOLINT(misc-no-recursion) */
+    tiling_terms(group->finder->tiling, id, &group->list);
+    const KindTerm *found = rule_in(&group->list);
+    if (!found)
+        return 0;
+    const KindTerm rule = *found;
+    int below = 0;
+    for (int k = 0; below < most && k < style_info[rule.style].atoms - 1; k++)
+        if (k == 0 || rule.offset[k] != rule.offset[0])
+            below = greater(below, generations(group, id + rule.offset[k], most - 1));
+    return below + 1;
+}
+
+static bool is_coupled(SiteGroup *group, int id) {
+    Kind kind = {0};
+    return constraint_group_join(group->finder, id, &kind, &(Error){0}) && kind.links;
 }
 
 static bool is_member(const SiteGroup *group, int id) {
@@ -39,8 +67,8 @@ static bool is_member(const SiteGroup *group, int id) {
     return false;
 }
 
-/* A breadth-first search from one atom. The anchor is the first parent of the site with the lowest id. False
- * if the group has too many atoms. */
+/* A breadth-first search from one atom. It does not follow coupled constraints, which reach across ranks. The
+ * anchor is the first parent of the site with the lowest id. False if the group has too many atoms. */
 static bool trace(SiteGroup *group, int id) {
     const TermList *list = &group->list;
     int lowest_site = INT32_MAX;
@@ -49,13 +77,14 @@ static bool trace(SiteGroup *group, int id) {
     group->anchor = -1;
     for (int n = 0; n < group->count; n++) {
         int member = group->members[n];
-        tiling_terms(group->tiling, member, &group->list);
+        int first_joining = is_coupled(group, member) ? STYLE_FIRST_SITE : STYLE_CONSTRAINT;
+        tiling_terms(group->finder->tiling, member, &group->list);
         for (const KindTerm *term = list->terms; term < list->terms + list->count; term++) {
             if (places(term) && member < lowest_site) {
                 lowest_site = member;
                 group->anchor = member + term->offset[0];
             }
-            for (int k = 0; joins_group(term->style) && k < style_info[term->style].atoms - 1; k++) {
+            for (int k = 0; term->style >= first_joining && k < style_info[term->style].atoms - 1; k++) {
                 if (is_member(group, member + term->offset[k]))
                     continue;
                 if (group->count == MAX_SITE_GROUP)
@@ -69,9 +98,9 @@ static bool trace(SiteGroup *group, int id) {
 
 bool site_group_join(SiteGroup *group, int id, Kind *kind, Error *error) {
     kind->anchor = kind->leader;
-    if (!group->tiling->cell->has_sites && kind->mass != 0)
+    if (!group->finder->tiling->cell->has_sites && kind->mass != 0)
         return true;
-    tiling_terms(group->tiling, id, &group->list);
+    tiling_terms(group->finder->tiling, id, &group->list);
     if (!check_atom(&group->list, id, kind, error))
         return false;
     if (!is_member(group, id) && !trace(group, id))
@@ -81,7 +110,12 @@ bool site_group_join(SiteGroup *group, int id, Kind *kind, Error *error) {
                          id, MAX_SITE_GROUP);
     if (group->anchor >= 0)
         kind->anchor = group->anchor - id;
-    return true;
+    if (kind->mass == 0)
+        kind->site_level = generations(group, id, MAX_SITE_LEVELS) - 1;
+    return kind->site_level < MAX_SITE_LEVELS ||
+           error_set(error, STATUS_INPUT,
+                     "/topology: virtual site %d is built on sites that form a circle, or a line of over %d",
+                     id, MAX_SITE_LEVELS);
 }
 
 void site_groups_seat(Listing *listing, bool whole) {
@@ -91,10 +125,15 @@ void site_groups_seat(Listing *listing, bool whole) {
             continue;
         Atom *site = &listing->atoms[n];
         memset(site->velocity, 0, sizeof site->velocity);
-        listing_terms(listing, site->id, &list);
-        for (const KindTerm *term = list.terms; whole && term < list.terms + list.count; term++)
-            if (places(term))
-                memcpy(site->position, site[term->offset[0]].position, sizeof site->position);
+        const Atom *seat = site;
+        for (int level = 0; whole && level < MAX_SITE_LEVELS; level++) {
+            listing_terms(listing, seat->id, &list);
+            const KindTerm *rule = rule_in(&list);
+            if (!rule)
+                break;
+            seat += rule->offset[0];
+        }
+        memmove(site->position, seat->position, sizeof site->position);
     }
     free(list.terms);
 }

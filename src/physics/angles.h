@@ -33,6 +33,15 @@ INLINE Potential spring(float k, float offset) {
     return potential;
 }
 
+/* k (cos - cos0)^2 / (2 sin^2), which keeps an angle away from 0 and pi . The slope
+ * is with respect to the cosine. */
+INLINE Potential restricted_spring(const Parameters *row, float cosine, float sine) {
+    float rest = cosf(row->value[1]), per_sine2 = 1.0f / (sine * sine);
+    Potential potential = spring(row->value[0] * per_sine2, cosine - rest);
+    potential.slope *= (1.0f - cosine * rest) * per_sine2;
+    return potential;
+}
+
 /* The slope is with respect to the cosine. */
 INLINE Potential angle_potential(const Parameters *row, Angle angle) {
     float k = row->value[0];
@@ -42,6 +51,8 @@ INLINE Potential angle_potential(const Parameters *row, Angle angle) {
     }
     if (row->style == STYLE_ANGLE_COSINE_SQUARED)
         return spring(k, angle.cosine - cosf(row->value[1]));
+    if (row->style == STYLE_ANGLE_RESTRICTED)
+        return restricted_spring(row, angle.cosine, angle.sine);
     Potential potential = spring(k, atan2f(angle.sine, angle.cosine) - row->value[1]);
     potential.slope /= -fmaxf(angle.sine, 1e-6f);
     return potential;
@@ -74,6 +85,15 @@ INLINE void add_wave(Potential *potential, float k, float n, float phase, float 
     potential->slope -= k * n * sinf(argument);
 }
 
+INLINE Potential power_series(const float *coefficients, int degree, float x) {
+    Potential at = {0.0f, 0.0f};
+    for (int n = degree; n >= 0; n--) {
+        at.slope = at.slope * x + at.energy;
+        at.energy = at.energy * x + coefficients[n];
+    }
+    return at;
+}
+
 INLINE Potential torsion_potential(const Parameters *row, float angle) {
     const float *value = row->value;
     Potential potential = {0.0f, 0.0f};
@@ -81,12 +101,11 @@ INLINE Potential torsion_potential(const Parameters *row, float angle) {
         for (int n = 1; n <= 4; n++)
             add_wave(&potential, 0.5f * value[n - 1], (float)n, n % 2 ? 0.0f : (float)PI, angle);
     } else if (row->style == STYLE_DIHEDRAL_RB) {
-        float x = -cosf(angle);
-        for (int n = 5; n >= 0; n--) {
-            potential.slope = potential.slope * x + potential.energy;
-            potential.energy = potential.energy * x + value[n];
-        }
+        potential = power_series(value, 5, -cosf(angle));
         potential.slope *= sinf(angle);
+    } else if (row->style == STYLE_DIHEDRAL_RESTRICTED) {
+        potential = restricted_spring(row, cosf(angle), sinf(angle));
+        potential.slope *= -sinf(angle);
     } else if (row->style == STYLE_IMPROPER_HARMONIC) {
         float offset = angle - value[1];
         potential = spring(value[0], offset - (float)(2 * PI) * rintf(offset / (float)(2 * PI)));
@@ -96,6 +115,27 @@ INLINE Potential torsion_potential(const Parameters *row, float angle) {
     } else {
         add_wave(&potential, value[0], value[1], value[2], angle);
     }
+    return potential;
+}
+
+/* Combined bending and torsion: a polynomial in the torsion's cosine, times the
+ * cubed sines of both angles, so that it fades away before three atoms come into line. Since it depends on
+ * all three angles, the torsion's gradients are replaced by those of the energy, and the slope is 1. */
+INLINE Potential bending_torsion(const Parameters *row, Vec a, Vec b, Vec c, Torsion *torsion) {
+    Angle first = angle_geometry(vec_scale(-1.0f, a), b), last = angle_geometry(vec_scale(-1.0f, b), c);
+    Potential series = power_series(row->value + 1, 4, cosf(torsion->angle));
+    float sines = first.sine * last.sine, weight = row->value[0] * sines * sines * sines;
+    float by_torsion = -weight * series.slope * sinf(torsion->angle);
+    float common =
+        -3.0f * row->value[0] * series.energy * sines; /* the next two are by each angle's cosine */
+    float by_first = common * first.cosine * last.sine * last.sine;
+    float by_last = common * last.cosine * first.sine * first.sine;
+    Vec second =
+        vec_step(vec_scale(by_last, last.by_first), -by_first, vec_step(first.by_first, 1.0f, first.by_last));
+    torsion->by_first = vec_step(vec_scale(by_first, first.by_first), by_torsion, torsion->by_first);
+    torsion->by_second = vec_step(second, by_torsion, torsion->by_second);
+    torsion->by_last = vec_step(vec_scale(by_last, last.by_last), by_torsion, torsion->by_last);
+    Potential potential = {weight * series.energy, 1.0f};
     return potential;
 }
 

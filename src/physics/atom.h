@@ -37,9 +37,12 @@ typedef enum {
     STYLE_ANGLE_HARMONIC,
     STYLE_ANGLE_COSINE,
     STYLE_ANGLE_COSINE_SQUARED,
+    STYLE_ANGLE_RESTRICTED,
     STYLE_DIHEDRAL_PERIODIC,
     STYLE_DIHEDRAL_OPLS,
     STYLE_DIHEDRAL_RB,
+    STYLE_DIHEDRAL_RESTRICTED,
+    STYLE_DIHEDRAL_BENDING,
     STYLE_IMPROPER_HARMONIC,
     STYLE_IMPROPER_UNSIGNED,
     STYLE_IMPROPER_PERIODIC,
@@ -57,6 +60,7 @@ typedef enum {
 enum { MAX_TERM_ATOMS = 5, MAX_GROUP_ATOMS = 5, MAX_GROUP_CONSTRAINTS = 4 };
 
 enum { MAX_SITE_GROUP = 64 }; /* atoms; see model/site_groups.h */
+enum { MAX_SITE_LEVELS = 8 }; /* of sites that are built on sites */
 
 /* A term as one of its atoms sees it. */
 typedef struct {
@@ -80,19 +84,25 @@ INLINE bool is_isosceles(const GroupShape *shape) {
 
 /* A kind's terms lie side by side, from `first`:
  *
- *     | exclusions, by ascending offset | other listed pairs | terms of three atoms and more |
+ *     | exclusions, by ascending offset | other listed pairs | terms of three atoms and more | links |
  *
- * A listed pair is kept by both its atoms, any other term by its first atom alone. Constraints are in
- * `group`, and what places a virtual site is in `site`. */
+ * A listed pair is kept by both its atoms, any other term by its first atom alone. The constraints of a star
+ * or a triangle are in `group`. All others are coupled (md/clusters/clusters.h), and both their atoms keep
+ * them as links. What places a virtual site is in `site`. */
 typedef struct {
     double mass, charge;
     int32_t type;
-    int32_t first, exclusions, listed_pairs, terms;
+    int32_t first, exclusions, listed_pairs, terms, links;
     int32_t leader;   /* the leader's id minus this atom's; 0 for a leader or a free atom */
+    int32_t anchor;   /* as `leader`, of the atom that this one migrates with; only sites make them differ */
     GroupShape group; /* all zero except in a leader */
     KindTerm site;    /* all zero unless the mass is 0 */
-    int32_t anchor;   /* as `leader`, of the atom that this one migrates with; only sites make them differ */
+    int32_t site_level; /* 0 unless a parent is a site; then one more than the highest such parent's */
     int32_t unused;
 } Kind;
+
+INLINE int all_terms_of(const Kind *kind) {
+    return kind->exclusions + kind->listed_pairs + kind->terms + kind->links;
+}
 
 #endif

@@ -10,6 +10,7 @@
 #include "forces/pair/pairs.h"
 #include "forces/pme/pme_kernels.h"
 #include "forces/tables/table_view.h"
+#include "md/clusters/cluster_kernels.h"
 #include "queued.h"
 
 enum { FULL_EVERY = 7 }; /* of the builds of a tight pair list */
@@ -110,6 +111,12 @@ static void launch(int kernel, const void *arguments, size_t bytes, int count) {
 
 static void scan(int32_t *values, int count, void *scratch) {
     later(run_scan, (Call){.to = values, .count = count, .more = scratch}, NULL, 0);
+}
+
+OPERATION(run_pieces, cpu->work_on_pieces((void *)call->data))
+
+static void work_on_pieces(const PieceArguments *work) {
+    later(run_pieces, (Call){0}, work, sizeof *work);
 }
 
 /* ---- Pairs ---- */
@@ -261,7 +268,8 @@ const Backend *gpu_backend(void) {
                         &card_queues,
                         &card_sharing,
                         &pairs,
-                        &pme};
+                        &pme,
+                        work_on_pieces};
     if (getenv("QUEUED_COUNTS") && atexit(print_counts) != 0)
         fail_machine("queued back end: atexit failed");
     return &backend;

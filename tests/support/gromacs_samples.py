@@ -258,6 +258,12 @@ BETWEEN = """[ intermolecular_interactions ]
 [ pairs ]
 1 15 1"""
 
+MARTINI = """[ angles ]
+1 2 3 10 130 25
+[ dihedrals ]
+1 2 3 4 10 -70 4
+2 3 4 5 11 3 1.5 -2 1.2 0.8 -0.6"""
+
 SAMPLES = {
     **{f"rule-{rule}": pair_sample(rule, "yes 0.5 0.8") for rule in (1, 2, 3)},
     "listed-pairs": pair_sample(1, "no 0.5 0.6"),
@@ -289,6 +295,8 @@ SAMPLES = {
     "h-bonds": sample(terms=LINKS, mdp=PME + "; constraints = h-bonds; define = -DFLEXIBLE"),
     "all-bonds": sample(molecules=[("Water", 3)], mdp=PME + "; constraints = all-bonds; define = -DFLEXIBLE"),
     "h-angles": sample(molecules=[("Water", 3)], mdp=PME + "; constraints = h-angles; define = -DFLEXIBLE"),
+    "coupled": sample(mdp=PME + "; constraints = all-bonds"),
+    "martini": sample(terms=MARTINI),
     "macros": sample(terms=MACROS, mdp=PME + "; define = -DFROM_MDP -DANGLE=95"),
     "intermolecular": sample(ANGLE_TYPES, end=BETWEEN),
     "medium": sample(terms="[ pairs ]\n1 4", mdp=PME + "; epsilon-r = 2.5; rcoulomb = 1.1; rvdw = 0.9"),
@@ -307,8 +315,8 @@ SAMPLES = {
 }
 TERMS = {
     "bond": "Bond|G96Bond|Connect Bonds|Harmonic Pot.|FENE Bonds",
-    "angle": "Angle|G96Angle|U-B",
-    "dihedral": "Proper Dih.|Ryckaert-Bell.|Fourier Dih.",
+    "angle": "Angle|G96Angle|U-B|Restr. Angles",
+    "dihedral": "Proper Dih.|Ryckaert-Bell.|Fourier Dih.|Restr. Dih.|CBT Dih.",
     "improper": "Improper Dih.|Per. Imp. Dih.",
     "cmap": "CMAP Dih.",
     # GROMACS has one term for both parts of some pairs.

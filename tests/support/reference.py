@@ -79,6 +79,15 @@ def ryckaert_bellemans(links, p):
     return sum(c * np.cos(torsion(links) - np.pi) ** n for n, c in enumerate(p))
 
 
+def restricted(cosines, p):
+    return harmonic(cosines - np.cos(p[1]), p[0]) / (1 - cosines**2)
+
+
+def bending_torsion(links, p):
+    sines = np.sqrt((1 - cosine(links) ** 2) * (1 - cosine(links[:, 1:]) ** 2))
+    return p[0] * sines**3 * sum(a * np.cos(torsion(links)) ** n for n, a in enumerate(p[1:]))
+
+
 def improper_harmonic(links, p):
     return harmonic(nearest_image(torsion(links) - p[1], 2 * np.pi), p[0])
 
@@ -115,6 +124,9 @@ BONDED = {
     "improper_unsigned": ("improper", lambda links, p: harmonic(abs(torsion(links)) - p[1], p[0])),
     "improper_periodic": ("improper", periodic),
     "cmap": ("cmap", cmap),
+    "angle_restricted": ("angle", lambda links, p: restricted(cosine(links), p)),
+    "dihedral_restricted": ("dihedral", lambda links, p: restricted(np.cos(torsion(links)), p)),
+    "dihedral_bending": ("dihedral", bending_torsion),
     "bond_gromos": ("bond", lambda links, p: p[0] * (dot(links[:, 0], links[:, 0]) - p[1] ** 2) ** 2 / 4),
 }
 

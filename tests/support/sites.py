@@ -28,25 +28,43 @@ def local(arms, p):
 OFFSETS = {"site_average": weighted, "site_out_of_plane": out_of_plane, "site_local": local}
 
 
-def sites_of(system):
-    """For each style: the sites, their parents, their arms, and their offsets as a function of the arms."""
-    for style in system.topology.keys() & OFFSETS.keys():
-        atoms, parameters = terms_of(system, style)
-        arms = nearest_image(system.position[atoms[:, 2:]] - system.position[atoms[:, 1:2]], system.box)
-        yield atoms[:, 0], atoms[:, 1:], arms, lambda arms, f=OFFSETS[style], p=parameters: f(arms, p)
+def levels_of(system):
+    """For each level and style: the sites, their parents, and their offsets as a function of the arms."""
+    styles = {style: terms_of(system, style) for style in system.topology.keys() & OFFSETS.keys()}
+    waiting = system.mass == 0
+    while waiting.any():
+        ready = {
+            style: waiting[atoms[:, 0]] & ~waiting[atoms[:, 1:]].any(1)
+            for style, (atoms, _) in styles.items()
+        }
+        for style, (atoms, parameters) in styles.items():
+            rows = ready[style]
+            if not rows.any():
+                continue
+            waiting[atoms[rows, 0]] = False
+            yield (
+                atoms[rows, 0],
+                atoms[rows, 1:],
+                lambda arms, f=OFFSETS[style], p=parameters[:, rows]: f(arms, p),
+            )
+
+
+def arms_of(position, parents, box):
+    return nearest_image(position[parents[:, 1:]] - position[parents[:, :1]], box)
 
 
 def placed(system):
     position = system.position.copy()
-    for sites, parents, arms, offset in sites_of(system):
-        position[sites] = position[parents[:, 0]] + offset(arms)
+    for sites, parents, offset in levels_of(system):
+        position[sites] = position[parents[:, 0]] + offset(arms_of(position, parents, system.box))
     return system.but(position=position)
 
 
 class SiteReference(Reference):
     def __init__(self, system):
         super().__init__(placed(system))
-        for sites, parents, arms, offset in sites_of(system):
+        for sites, parents, offset in reversed(list(levels_of(system))):
+            arms = arms_of(self.system.position, parents, system.box)
             force, slopes = self.force[sites], np.empty((*arms.shape, 3))
             for arm, axis in np.ndindex(arms.shape[1:]):
                 nudge = np.zeros(arms.shape[1:])

@@ -115,27 +115,43 @@ static void groups_find_their_leaders(void **state) {
     destroy(&c);
 }
 
-static void other_shapes_are_refused(void **state) {
+static void other_shapes_are_clusters(void **state) {
     (void)state;
     static const struct {
         int count, pairs[5][2];
-        const char *words;
     } shapes[] = {
-        {3, {{0, 1}, {1, 2}, {2, 3}}, "atoms 1 and 2"},
-        {4, {{0, 1}, {1, 2}, {2, 3}, {3, 0}}, "atoms 0 and 1"},
-        {4, {{0, 1}, {1, 2}, {2, 0}, {2, 3}}, "atoms 2 and 0"},
-        {2, {{0, 1}, {1, 0}}, "atoms 0 and 1 are constrained twice"},
-        {5, {{5, 0}, {5, 1}, {5, 2}, {5, 3}, {5, 4}}, "atom 5 has 5"},
+        {3, {{0, 1}, {1, 2}, {2, 3}}},
+        {4, {{0, 1}, {1, 2}, {2, 3}, {3, 0}}},
+        {4, {{0, 1}, {1, 2}, {2, 0}, {2, 3}}},
+        {4, {{0, 1}, {0, 2}, {0, 3}, {3, 4}}},
+        {5, {{5, 0}, {5, 1}, {5, 2}, {5, 3}, {5, 4}}},
     };
     for (size_t n = 0; n < sizeof shapes / sizeof *shapes; n++) {
         Case c = row_of_atoms(6);
-        for (int pair = 0; pair < shapes[n].count; pair++)
+        int links[6] = {0};
+        for (int pair = 0; pair < shapes[n].count; pair++) {
             link_atoms(&c, STYLE_CONSTRAINT, 0, shapes[n].pairs[pair][0], shapes[n].pairs[pair][1]);
-        assert_false(find(&c, 1));
-        if (!strstr(c.error.message, shapes[n].words))
-            fail_msg("shape %zu: %s", n, c.error.message);
+            links[shapes[n].pairs[pair][0]]++;
+            links[shapes[n].pairs[pair][1]]++;
+        }
+        assert_true(find(&c, 1));
+        for (int id = 0; id < 6; id++) {
+            assert_int_equal(kind_of(&c, id)->links, links[id]);
+            assert_false(kind_of(&c, id)->leader || kind_of(&c, id)->group.constraints);
+        }
+        assert_int_equal(c.model.term_count[STYLE_CONSTRAINT], shapes[n].count);
         destroy(&c);
     }
+}
+
+static void a_pair_is_constrained_only_once(void **state) {
+    (void)state;
+    Case c = row_of_atoms(2);
+    link_atoms(&c, STYLE_CONSTRAINT, 0, 0, 1);
+    link_atoms(&c, STYLE_CONSTRAINT, 1, 1, 0);
+    assert_false(find(&c, 1));
+    assert_non_null(strstr(c.error.message, "atoms 0 and 1 are constrained twice"));
+    destroy(&c);
 }
 
 static void expect_neighbours_in_a_ring_of_12(void *count, const Term *term) {
@@ -184,7 +200,8 @@ int main(void) {
         cmocka_unit_test(catalogue_numbers_by_first_appearance),
         cmocka_unit_test(inner_beads_are_of_one_kind_however_their_terms_are_listed),
         cmocka_unit_test(groups_find_their_leaders),
-        cmocka_unit_test(other_shapes_are_refused),
+        cmocka_unit_test(other_shapes_are_clusters),
+        cmocka_unit_test(a_pair_is_constrained_only_once),
         cmocka_unit_test(a_ring_through_the_boundary_tiles_into_one_longer_ring),
         cmocka_unit_test(coordinates_on_and_beyond_the_faces_keep_their_place),
     };

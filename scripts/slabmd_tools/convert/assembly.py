@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .findings import AlreadyReportedError, Findings
-from .molecular import Atoms, Choices, Coordinates, constrain
+from .molecular import Atoms, Choices, Coordinates, constrain, constrain_all_bonds
 from .names import elements, type_names
 from .order import order_of
 from .sites import types_apart_from_sites
@@ -32,6 +32,8 @@ def assemble(
 
     symbols = elements(atoms.mass, topology.atoms_of("bond_harmonic", 2), atoms.atomic_number)
     constrain(topology, symbols, choices.constraints)
+    if choices.constraints == "all-bonds":
+        constrain_all_bonds(topology, atoms.mass)
     # Types that act alike become one, which keeps the engine's tables small.
     alike: dict[bytes, int] = {}
     merged = np.array([alike.setdefault(row.tobytes(), t) for t, row in enumerate(atoms.lj)])

@@ -19,9 +19,7 @@ from .limits import (
     SMALLEST_NUMBER,
 )
 from .sites import SITE_STYLES, check_sites
-from .system import System, distinct, pair_keys, pairs_from_keys
-
-MOST_ARMS = 4  # of a star of constraints
+from .system import System, distinct, pair_keys
 
 Range = tuple[float, float]
 ANY, POSITIVE, NOT_NEGATIVE = (
@@ -41,6 +39,8 @@ PARAMETERS: dict[str, dict[str, Range]] = {
     "urey_bradley": {"force constant": ANY, "length": NOT_NEGATIVE},
     "angle_harmonic": SPRING,
     "angle_cosine_squared": SPRING,
+    "angle_restricted": SPRING,
+    "dihedral_restricted": WELL,
     "dihedral_periodic": COSINE,
     "improper_periodic": COSINE,
     "improper_harmonic": WELL,
@@ -179,24 +179,8 @@ def check_mesh(system: System, where: object, findings: Findings) -> None:
 
 
 def check_constraints(system: System, where: object, findings: Findings) -> None:
-    """Each constraint must be the arm of a star or the side of a lone triangle."""
     terms = system.topology.merged("constraint")
     if terms.parameters.max() >= system.box.reduced().widths.min() / 2:
         findings.refuse(where, "a constraint is as long as half the box, or longer")
-    keys = distinct(pair_keys(terms.atoms))
-    if len(keys) < len(terms.atoms):
+    if len(distinct(pair_keys(terms.atoms))) < len(terms.atoms):
         findings.refuse(where, "a pair of atoms is constrained twice")
-    pairs = pairs_from_keys(keys)
-    degree = np.bincount(pairs.ravel())
-    partner_sum = np.bincount(pairs.ravel(), weights=pairs[:, ::-1].ravel())
-    ends = degree[pairs]
-    other_partner = partner_sum[pairs] - pairs[:, ::-1]  # meaningful for atoms with two partners
-    in_star = (ends.min(axis=1) == 1) & (ends.max(axis=1) <= MOST_ARMS)
-    in_triangle = (ends == 2).all(axis=1) & (other_partner[:, 0] == other_partner[:, 1])
-    wrong = pairs[~(in_star | in_triangle)]
-    if len(wrong):
-        findings.refuse(
-            where,
-            f"coupled constraints are not supported (atoms {wrong[0, 0]} and {wrong[0, 1]}, counted from "
-            f"0, and {len(wrong) - 1} more pairs); constrain only bonds to hydrogen and rigid water",
-        )

@@ -85,7 +85,11 @@ def parse_options() -> argparse.Namespace:
     )
     add("--force-switch", type=positive, metavar="NM", help="where the force switch begins (CHARMM36: 1)")
     add("--coulomb", choices=("pme", "reaction-field"), help="default: pme")
-    add("--constraints", choices=("h-bonds", "water", "none"), help="default: h-bonds, and rigid water")
+    add(
+        "--constraints",
+        choices=("all-bonds", "h-bonds", "water", "none"),
+        help="default: h-bonds, and rigid water",
+    )
     add(
         "--box",
         type=positive,

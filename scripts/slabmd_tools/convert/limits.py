@@ -16,6 +16,7 @@ MAX_EDGE = 1e6  # in cutoffs
 LARGEST_NUMBER, SMALLEST_NUMBER = 1e30, 1e-30
 MAX_CMAP_SIZE = 256
 MAX_SITE_PARENTS = 4
+MAX_SITE_LEVELS = 8  # of sites that are built on sites
 MAX_SITE_GROUP = 64  # atoms that virtual sites and constraints join
 
 # Those of the converter, which keep a small input from taking a long time or much memory.

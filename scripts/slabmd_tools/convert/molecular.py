@@ -232,6 +232,12 @@ def constrain(topology: Topology, symbols: Strings, level: str, rigid_water: boo
         add_new_constraints(topology, atoms[:, ::2], np.sqrt(a * a + b * b - 2 * a * b * np.cos(theta)))
 
 
+def constrain_all_bonds(topology: Topology, mass: Floats) -> None:
+    """But for those of virtual sites."""
+    if bonds := topology.remove("bond_harmonic", lambda atoms: np.asarray(mass[atoms].all(axis=1))):
+        add_new_constraints(topology, bonds[0], bonds[1][:, 1])
+
+
 def add_new_constraints(topology: Topology, pairs: Integers, length: Floats) -> None:
     """A pair that is constrained already keeps its length."""
     keys, first = np.unique(pair_keys(pairs), return_index=True)

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .findings import Findings
-from .limits import MAX_SITE_GROUP, MAX_SITE_PARENTS
+from .limits import MAX_SITE_GROUP, MAX_SITE_LEVELS, MAX_SITE_PARENTS
 from .molecular import runs
-from .system import Floats, Integers, Topology, distinct_rows
+from .system import Floats, Integers, Mask, Topology, distinct_rows
 
 SITE_STYLES = {"site_average": 5, "site_out_of_plane": 4, "site_local": 5}  # and their atoms
 ARMS = MAX_SITE_PARENTS - 1
+MOST_ARMS = 4  # of a star of constraints that slabmd keeps on one rank
 
 
 def with_all_parents(atoms: Integers) -> Integers:
@@ -85,6 +86,28 @@ def largest_group(sites: Integers, links: Integers, count: int) -> tuple[int, in
     return int(sites[sizes.argmax()]), int(sizes.max())
 
 
+def in_small_groups(pairs: Integers, count: int) -> Mask:
+    """Which constraints form stars or lone triangles. Only those tie their atoms to a site's rank."""
+    degree = np.bincount(pairs.ravel(), minlength=count)
+    partner_sum = np.bincount(pairs.ravel(), weights=pairs[:, ::-1].ravel(), minlength=count)
+    ends = degree[pairs]
+    in_chain = np.bincount(pairs[ends.min(axis=1) > 1].ravel(), minlength=count) > 0
+    other_partner = partner_sum[pairs] - pairs[:, ::-1]  # meaningful for atoms with two partners
+    in_star = ~in_chain[pairs].any(axis=1) & (ends.max(axis=1) <= MOST_ARMS)
+    closes = (ends == 2).all(axis=1) & (other_partner[:, 0] == other_partner[:, 1])
+    closes[closes] = degree[other_partner[closes, 0].astype(np.int64)] == 2
+    return np.asarray(in_star | closes)
+
+
+def nested_too_deeply(links: Integers, is_site: Mask) -> Integers:
+    """The sites whose line of parents has too many sites, or no end. A link is a site and a parent."""
+    for _ in range(MAX_SITE_LEVELS):
+        is_site = np.bincount(links[is_site[links[:, 1]], 0], minlength=len(is_site)) > 0
+        if not is_site.any():
+            break
+    return np.flatnonzero(is_site)
+
+
 def check_sites(mass: Floats, topology: Topology, where: object, findings: Findings) -> None:
     terms = [topology.atoms_of(style, size) for style, size in SITE_STYLES.items()]
     links = np.concatenate([atoms[:, [0, k]] for atoms in terms for k in range(1, atoms.shape[1])])
@@ -94,14 +117,17 @@ def check_sites(mass: Floats, topology: Topology, where: object, findings: Findi
         "an atom without mass that is no virtual site": np.flatnonzero((mass == 0) & (placed == 0)),
         "a virtual site with a mass": sites[mass[sites] != 0],
         "a virtual site that is placed twice": np.flatnonzero(placed > 1),
-        "a virtual site that is built on a virtual site": links[placed[links[:, 1]] > 0, 0],
+        f"a circle of virtual sites, or a line of over {MAX_SITE_LEVELS},": nested_too_deeply(
+            links, placed > 0
+        ),
         "a constraint on a virtual site": constraints[placed[constraints] > 0],
     }
     for fault, atoms in faults.items():
         if len(atoms):
             findings.refuse(where, f"{fault} is not supported (atom {atoms.min()}, counted from 0)")
     if len(sites):
-        site, size = largest_group(sites, np.concatenate([links, constraints]), len(mass))
+        grouped = constraints[in_small_groups(constraints, len(mass))]
+        site, size = largest_group(sites, np.concatenate([links, grouped]), len(mass))
         if size > MAX_SITE_GROUP:
             findings.refuse(
                 where,

@@ -72,7 +72,12 @@ INLINE float evaluate_term(const ForceView *view, const BondedTerm *term, Virial
     }
     Torsion phi = torsion_of(view, term, 0);
     if (row->style != STYLE_CMAP) {
-        Potential potential = torsion_potential(row, phi.angle);
+        const int32_t *atom = term->atom;
+        Potential potential =
+            row->style == STYLE_DIHEDRAL_BENDING
+                ? bending_torsion(row, between(view, atom[0], atom[1]), between(view, atom[1], atom[2]),
+                                  between(view, atom[2], atom[3]), &phi)
+                : torsion_potential(row, phi.angle);
         twist(view, term, 0, &phi, potential.slope, virial);
         return potential.energy;
     }

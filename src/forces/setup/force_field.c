@@ -69,11 +69,15 @@ static void upload_kinds(Device *device, const Model *model, ForceField *field) 
         tables->most_listed = greater(tables->most_listed, pairs[n].listed);
         tables->most_terms = greater(tables->most_terms, kind->terms);
         listed_ends += pairs[n].listed * model->population[n];
-        if (model_has_groups(model) && !kind->leader && kind->mass)
+        if (model_has_groups(model) && !kind->leader && !kind->links && kind->mass)
             field->groups += model->population[n];
         field->triangles += is_isosceles(&kind->group) ? model->population[n] : 0;
     }
     field->listed_pairs = listed_ends / 2;
+    field->coupled_atoms = model_coupled_atoms(model);
+    if (field->coupled_atoms &&
+        !field->groups) /* without a list of groups, all atoms would be taken as free */
+        field->groups = 1;
     field->traits = device_upload(device, traits, model->kind_count, sizeof *traits);
     tables->kinds = device_upload(device, model->kinds, model->kind_count, sizeof(Kind));
     tables->kind_pairs = device_upload(device, pairs, model->kind_count, sizeof *pairs);

@@ -17,6 +17,7 @@ typedef struct {
     bool has_pme;
     int64_t listed_pairs, terms[TERM_CLASSES]; /* in the whole system */
     int64_t groups;                            /* likewise; none without constraints or sites */
+    int64_t coupled_atoms;                     /* which belong to no group */
     int64_t triangles;                         /* among them, with two equal sides */
 } ForceField;
 

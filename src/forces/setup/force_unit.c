@@ -139,6 +139,9 @@ static double term_scale(const Model *model, const Scales *scales, const KindTer
         return 2 * row[0] * pow(row[1] > 0 ? row[1] : length, 3);
     if (term->style < STYLE_FIRST_ANGLE) /* a spring constant and a length */
         return fabs(row[0]) * (row[1] > 0 ? row[1] : length);
+    if (term->style == STYLE_DIHEDRAL_BENDING) /* one factor, and a polynomial */
+        return fabs(row[0]) * (fabs(row[1]) + fabs(row[2]) + fabs(row[3]) + fabs(row[4]) + fabs(row[5])) /
+               length;
     bool all_energies =
         term->style == STYLE_DIHEDRAL_OPLS || term->style == STYLE_DIHEDRAL_RB || term->style == STYLE_CMAP;
     double energy = 0;
@@ -154,7 +157,8 @@ static Scales survey(const Model *model) {
     if (model->coulomb.method != COULOMB_NONE)
         survey_charges(model, &scales);
     for (const KindTerm *term = model->kind_terms; term < model->kind_terms + model->kind_term_count; term++)
-        if (term->style != STYLE_EXCLUSION && term->style != STYLE_SCALED_PAIR)
+        if (term->style != STYLE_EXCLUSION && term->style != STYLE_SCALED_PAIR &&
+            term->style != STYLE_CONSTRAINT)
             note_scale(&scales, term_scale(model, &scales, term));
     return scales;
 }

@@ -1,5 +1,6 @@
 /* Virtual sites (physics/site.h), with a thread for each home atom. A site and its parents have one anchor
- * (physics/atom.h), so they are always on one rank. */
+ * (physics/atom.h), so they are always on one rank. Sites that are built on sites take a launch for each
+ * level. */
 #ifndef SLABMD_FORCES_SITES_SITE_KERNELS_H
 #define SLABMD_FORCES_SITES_SITE_KERNELS_H
 
@@ -12,6 +13,8 @@ typedef struct {
     AtomArrays atoms;
     const KindTerm *terms; /* Kind.site of each kind, with rows that count through `rules` */
     const SiteRule *rules;
+    const Kind *kinds;
+    int level, levels; /* this launch is for one Kind.site_level */
     float fixed_per_force;
 } SiteArguments;
 
@@ -23,7 +26,8 @@ typedef struct {
 } Site;
 
 INLINE bool is_home_site(const SiteArguments *sites, int i) {
-    return i < home_count(&sites->state) && is_site(sites->atoms.motion[i]);
+    return i < home_count(&sites->state) && is_site(sites->atoms.motion[i]) &&
+           (sites->levels == 1 || sites->kinds[kind_of(&sites->atoms, i)].site_level == sites->level);
 }
 
 /* A style with fewer parents has offsets of 0 for the others; the first parent stands in for them. */

@@ -48,18 +48,21 @@ static void *create(const ForceContext *context) {
     const Model *model = context->model;
     if (!model_sites(model))
         return NULL;
-    int first_row[STYLE_COUNT] = {0};
+    int first_row[STYLE_COUNT] = {0}, levels = 1;
     const SiteRule *rules = upload_rules(device, model, first_row);
     KindTerm *terms = allocate(model->kind_count, sizeof *terms);
     for (int n = 0; n < model->kind_count; n++) {
         terms[n] = model->kinds[n].site;
         terms[n].row += first_row[terms[n].style];
+        levels = greater(levels, model->kinds[n].site_level + 1);
     }
     Sites *sites = allocate(1, sizeof *sites);
     *sites = (Sites){.device = device,
                      .lists = context->lists,
                      .arguments = {.terms = device_upload(device, terms, model->kind_count, sizeof *terms),
                                    .rules = rules,
+                                   .kinds = context->field->tables.kinds,
+                                   .levels = levels,
                                    .fixed_per_force = context->field->tables.fixed_per_force}};
     free(terms);
     return sites;
@@ -74,13 +77,17 @@ static void plan(void *self, double max_displacement) {
 static void place(void *self) {
     Sites *sites = self;
     enter_phase(sites->device, PHASE_INTEGRATE);
-    LAUNCH(sites->device, place_site, &sites->arguments, sites->arguments.atoms.capacity);
+    SiteArguments *arguments = &sites->arguments;
+    for (arguments->level = 0; arguments->level < arguments->levels; arguments->level++)
+        LAUNCH(sites->device, place_site, arguments, arguments->atoms.capacity);
 }
 
 static void spread_forces(void *self) {
     Sites *sites = self;
     enter_phase(sites->device, PHASE_BONDED);
-    LAUNCH(sites->device, spread_site, &sites->arguments, sites->arguments.atoms.capacity);
+    SiteArguments *arguments = &sites->arguments;
+    for (arguments->level = arguments->levels - 1; arguments->level >= 0; arguments->level--)
+        LAUNCH(sites->device, spread_site, arguments, arguments->atoms.capacity);
 }
 
 const ForceModule site_module = {

@@ -41,10 +41,12 @@ static Interval sensible(Style style, int column) {
         return column == 1 ? NOT_NEGATIVE : ANY_NUMBER;
     case STYLE_ANGLE_HARMONIC:
     case STYLE_ANGLE_COSINE_SQUARED:
+    case STYLE_ANGLE_RESTRICTED:
         return column == 1 ? angle : ANY_NUMBER;
     case STYLE_DIHEDRAL_PERIODIC:
     case STYLE_IMPROPER_PERIODIC:
         return (Interval[]){ANY_NUMBER, WHOLE(0, 100), twist}[column];
+    case STYLE_DIHEDRAL_RESTRICTED:
     case STYLE_IMPROPER_HARMONIC:
     case STYLE_IMPROPER_UNSIGNED:
         return column == 1 ? twist : ANY_NUMBER;

@@ -1,6 +1,7 @@
 /* The barostat, as two Couplings: the strain, and the probe one step later. md/couple/barostat_kernels.h has
  * the method. The new box takes effect after the drift, so no force is computed twice. */
 #include "forces/setup/corrections.h"
+#include "md/clusters/clusters.h"
 #include "md/couple/barostat_kernels.h"
 #include "md/couple/coupling.h"
 
@@ -20,6 +21,7 @@ static void take_pressure(void *self) {
     VerletArguments *bodies = &barostat->arguments.verlet;
     *bodies = *couplings->bodies;
     LAUNCH(couplings->device, sum_pv, bodies, body_threads(bodies));
+    clusters_add_virial(couplings->clusters, SUM_OWN, 3);
     add_up_sums(couplings->reduction, SUM_OWN, 3);
 }
 
@@ -28,6 +30,7 @@ static void change_box(void *self) {
     Device *device = barostat->couplings->device;
     LAUNCH(device, strain_box, &barostat->arguments, 1);
     LAUNCH(device, strain_bodies, &barostat->arguments, body_threads(&barostat->arguments.verlet));
+    clusters_follow_box(barostat->couplings->clusters);
     forces_follow_box(barostat->couplings->forces);
 }
 

@@ -11,7 +11,8 @@
  * changed.
  *
  * A body is a constraint group or a free atom. It follows the box with its centre of mass, and keeps its
- * shape. P V is that of the centres. */
+ * shape. P V is that of the centres. Atoms with coupled constraints follow it one by one, and are then
+ * pulled back to their lengths; their P V includes the constraint forces. */
 #ifndef SLABMD_MD_COUPLE_BAROSTAT_KERNELS_H
 #define SLABMD_MD_COUPLE_BAROSTAT_KERNELS_H
 

@@ -35,6 +35,7 @@ typedef struct {
     Reduction *reduction;
     Forces *forces;
     const VerletArguments *bodies; /* for md/integrate/bodies.h; these change with each plan */
+    struct Clusters *clusters;     /* for md/clusters/clusters.h */
 
     Coupling list[MOST_COUPLINGS]; /* in the order in which they act */
     int count;

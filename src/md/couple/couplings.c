@@ -9,7 +9,8 @@ void couplings_init(Couplings *couplings, const Model *model, Forces *forces, co
                              .device = forces->device,
                              .reduction = forces->lists.reduction,
                              .forces = forces,
-                             .bodies = &verlet->arguments};
+                             .bodies = &verlet->arguments,
+                             .clusters = verlet->clusters};
     add_barostat(couplings);
     add_drift_removal(couplings);
     add_bussi_thermostat(couplings);

@@ -1,5 +1,6 @@
 /* The one way to go over all bodies outside the integrator's own kernels. A body is a free atom or a
- * constraint group; virtual sites belong to none. */
+ * constraint group; virtual sites belong to none. An atom with coupled constraints counts as a free one under
+ * its net force. */
 #ifndef SLABMD_MD_INTEGRATE_BODIES_H
 #define SLABMD_MD_INTEGRATE_BODIES_H
 
@@ -7,7 +8,8 @@
 
 /* The threads that a launch needs. */
 static inline int body_threads(const VerletArguments *verlet) {
-    return verlet->lists.group_capacity ? verlet->lists.group_capacity : verlet->atoms.capacity;
+    return verlet->lists.group_capacity ? verlet->lists.group_capacity + verlet->lists.coupled_capacity
+                                        : verlet->atoms.capacity;
 }
 
 /* Defines the kernel `name`, which calls visit(arguments, body, shape) for its thread's body. The arguments
@@ -24,6 +26,8 @@ static inline int body_threads(const VerletArguments *verlet) {
             group = lists->groups[n];                                                             \
         if (group.atom[1] == group.atom[0]) {                                                     \
             Bodies body = load_body(verlet, group, SHAPE_ATOM);                                   \
+            if (lists->coupled_capacity && n >= lists->group_capacity)                            \
+                body.force[0] = lists->net_forces[group.atom[0]];                                 \
             visit(arguments, &body, SHAPE_ATOM);                                                  \
         } else if (n < lists->counts->waters) {                                                   \
             Bodies body = load_body(verlet, group, SHAPE_WATER);                                  \

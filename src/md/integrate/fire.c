@@ -51,7 +51,7 @@ Integrator fire_init(Fire *fire, Integrator verlet, const Model *model, const Fo
                                  .most_dt = 1e4 * dt,
                                  /* The first move pulls the input into its constraints. */
                                  .earliest_step = model->step + (model->term_count[STYLE_CONSTRAINT] > 0)}};
-    return (Integrator){fire, plan, integrate};
+    return (Integrator){.self = fire, .plan = plan, .integrate = integrate};
 }
 
 FireState fire_read_state(const Fire *fire) {

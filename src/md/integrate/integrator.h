@@ -14,6 +14,9 @@ typedef struct {
      * instant of the positions. To start the next is to move the atoms, with displace_atom() or its like, and
      * to clear their forces. The bits must be the same whether the halves come together or apart. */
     void (*integrate)(void *self, bool finishes, bool starts);
+
+    /* May be null. In a rebuild, once the atoms are sorted. It may void the cycle. */
+    void (*rebuild)(void *self);
 } Integrator;
 
 #endif

@@ -69,5 +69,5 @@ Integrator verlet_init(Verlet *verlet, const Model *model, const ForceField *fie
         verlet->arguments.friction = upload_friction(device, model, ramp.steps ? 1 : ramp.from);
         verlet->arguments.work = device_allocate(device, WORK_STRIPES, sizeof(int64_t));
     }
-    return (Integrator){verlet, plan, integrate};
+    return (Integrator){.self = verlet, .plan = plan, .integrate = integrate};
 }

@@ -11,6 +11,7 @@ typedef struct {
     const ForceField *field;
     VerletArguments arguments; /* other modules that go over the bodies begin their own with these */
     int most_waters;           /* on this rank */
+    struct Clusters *clusters; /* moves the atoms with coupled constraints; null if there are none */
 } Verlet;
 
 Integrator verlet_init(Verlet *verlet, const Model *model, const ForceField *field, Device *device);

@@ -1,5 +1,7 @@
 #include "md/observe/observer.h"
 
+#include "md/clusters/clusters.h"
+
 Observer observer_create(Reduction *reduction, Verlet *verlet) {
     Observation *observations =
         reduction->device->backend->allocate_pinned(MARK_COUNT * sizeof *observations);
@@ -16,6 +18,7 @@ void observe(Observer *observer) {
     enter_phase(device, PHASE_MEASURE);
     LAUNCH(device, collect_friction_work, bodies, bodies->work ? WORK_STRIPES : 0);
     LAUNCH(device, observe_bodies, bodies, body_threads(bodies));
+    clusters_add_virial(observer->verlet->clusters, SUM_MOTION, TENSOR_PARTS);
     add_up_sums(observer->reduction, SUM_OWN, OBSERVER_SUMS);
     LAUNCH(device, publish_observation, &observer->publish, SUM_COUNT + 2);
 }

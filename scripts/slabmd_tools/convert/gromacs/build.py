@@ -66,7 +66,7 @@ def build_molecule(source: MoleculeType, forcefield: ForceField, tables: PairTab
     if run.rigid_water or with_angles:
         constrain(terms.topology, symbols, "water")
     if run.mdp and with_angles and any(style.startswith("angle") for style in terms.topology.batches):
-        run.mdp.refuse("constraints", f"is not supported for {source.name} (coupled constraints)")
+        run.mdp.refuse("constraints", f"is not supported for {source.name} (constraints on angles)")
     columns: Columns = {
         "type": types,
         "charge": charge,

@@ -58,6 +58,14 @@ def cosine_angle(theta: Floats, k: Floats) -> Styles:
     return {"angle_cosine_squared": columns(k, np.radians(theta))}
 
 
+def restricted_angle(theta: Floats, k: Floats) -> Styles:
+    return {"angle_restricted": columns(k, np.radians(theta))}
+
+
+def restricted_dihedral(phi: Floats, k: Floats) -> Styles:
+    return {"dihedral_restricted": columns(k, phase(phi))}
+
+
 def urey_bradley(theta: Floats, k: Floats, length: Floats, k_ends: Floats) -> Styles:
     return harmonic_angle(theta, k) | {"urey_bradley": columns(k_ends, length)}
 
@@ -100,7 +108,7 @@ FUNCTIONS = {
         6: Function("quartic angle"),
         8: Function("tabulated angle"),
         9: Function("linear angle"),
-        10: Function("restricted bending"),
+        10: Function("restricted bending", 2, restricted_angle, 2, signed=False),
     },
     "dihedrals": {
         1: PROPER,
@@ -110,8 +118,8 @@ FUNCTIONS = {
         5: Function("Fourier dihedral", 4, unchanged("dihedral_opls"), 4),
         8: Function("tabulated dihedral"),
         9: PROPER,
-        10: Function("restricted dihedral"),
-        11: Function("combined bending and torsion"),
+        10: Function("restricted dihedral", 2, restricted_dihedral, 2),
+        11: Function("combined bending and torsion", 6, unchanged("dihedral_bending"), 6),
     },
     "constraints": {
         1: Function("constraint", 1, unchanged("constraint"), 1, connects=True, signed=False),
