@@ -69,7 +69,7 @@ CODE_FLAGS := $(strip -std=c11 $(CFLAGS) -fno-fast-math -ffp-contract=off -fno-m
 WARNINGS   := -Wall -Wextra -Wshadow $(if $(filter 1,$(WERROR)),-Werror)
 DEFINES    := -D_GNU_SOURCE -DSLABMD_VERSION='"$(VERSION)"' -DSLABMD_CFLAGS=$(call quote,"$(subst ",\",$(CODE_FLAGS))")
 INCLUDES   := -Isrc $(CPPFLAGS) $(HDF5_CFLAGS) $(FFTW_CFLAGS)
-LIBS       := $(HDF5_LIBS) $(FFTW_LIBS) $(LZF_LIBS) -lm -pthread
+LIBS       := $(HDF5_LIBS) $(FFTW_LIBS) $(LZF_LIBS) -lm -ldl -pthread
 
 # Each file in src/cpu/simd is compiled once per instruction set; the program picks one when it starts. The objects
 # that take longest come first, so that no core is idle at the end of a build.

@@ -11,6 +11,8 @@
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=4
 #SBATCH --gpus-per-node=4
+# The second core is for the thread that carries messages between nodes.
+#SBATCH --cpus-per-task=2
 #SBATCH --time=04:00:00
 # Five minutes before the limit, Slurm sends every rank SIGUSR1, and slabmd writes its checkpoint and stops.
 #SBATCH --signal=USR1@300
@@ -29,6 +31,13 @@ as_path() {
 if [ $# -lt 2 ] || [[ ! $2 =~ ^[1-9][0-9]{0,15}$ ]]; then
     refuse "usage: sbatch job.slurm SYSTEM.h5 LAST_STEP [options of slabmd run]"
 fi
+# If one rank dies, srun is to end the others. Some versions of it do not take over sbatch's cores for each task.
+export SLURM_KILL_BAD_EXIT=1
+[ -z "${SLURM_CPUS_PER_TASK:-}" ] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
+# In a job with GPUs, one unusable card is an error. It would otherwise put all ranks on their CPUs.
+backend=auto
+[ "${SLURM_GPUS_ON_NODE:-0}" = 0 ] || backend=cuda
+
 slabmd=${SLABMD:-slabmd}
 name=${SLURM_JOB_NAME:-slabmd}
 system=$(as_path "$1")
@@ -82,7 +91,7 @@ if [ ! "$system" -ef "$checkpoint" ]; then
         refuse "$trajectory exists, but $checkpoint has gone. Put it back, or choose another --job-name"
     else
         # With a checkpoint from the very start, a job that is killed early can be taken up like any other.
-        srun "$slabmd" run "$system" --steps 0 "${outputs[@]}" "${@:3}"
+        srun "$slabmd" run "$system" --backend "$backend" --steps 0 "${outputs[@]}" "${@:3}"
     fi
     echo "$digest" >"$origin.partial"
     mv "$origin.partial" "$origin"
@@ -97,7 +106,7 @@ fi
 
 # A run that fails ends the chain here, with slabmd's status.
 report=$stem.from-$first_step.json
-srun "$slabmd" run "$checkpoint" --steps $((last_step - first_step)) --max-time "$max_time" \
+srun "$slabmd" run "$checkpoint" --backend "$backend" --steps $((last_step - first_step)) --max-time "$max_time" \
     "${outputs[@]}" --append --report "$report" "${later_options[@]}"
 
 # Any other stop, such as scancel's SIGTERM, means that somebody wants no more.

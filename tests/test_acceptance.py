@@ -3,6 +3,7 @@
 import datetime
 import json
 import os
+import re
 import shlex
 import socket
 
@@ -47,6 +48,13 @@ def test_a_flipped_bit_is_named_with_its_host_and_device(slabmd, backend, ranks,
     assert (suspect["card"] or "").startswith("GPU-") == (backend == "cuda")
     name = f"rank {faulty} on {suspect['host']} ({suspect['device']}, "
     assert name in result.stdout and result.stderr.count(name) == 1
+
+
+def test_the_closing_table_has_the_speed_of_the_slowest_rank(slabmd):
+    result = each(slabmd, "lj", ranks=3)
+    slowest = max(result.report["workloads"][0]["each"], key=lambda rank: rank["ms_per_step"])
+    time, rank = re.search(r"^lj +\d+ +(\S+) +\S+ +PASS; .* rank (\d) on ", result.stdout, re.M).groups()
+    assert (float(time), int(rank)) == (pytest.approx(slowest["ms_per_step"], rel=1e-3), slowest["rank"])
 
 
 def test_a_failed_expect_points_to_each(slabmd):

@@ -8,8 +8,9 @@ import h5py
 import numpy as np
 import pytest
 
-from support import SLABMD, System
+from support import ROOT, SLABMD, System, samples
 from support.reference import Reference
+from test_sites import molecules
 
 SMALL = ["--atoms", 1000, "--steps", 10]
 
@@ -134,12 +135,74 @@ def test_a_stripped_program_is_the_same_build(slabmd):
     assert "expect        PASS" in subprocess.check_output(command, text=True)
 
 
-def test_weak_scaling_lengthens_the_box_with_the_rank_count(slabmd):
-    one, three = (
-        bench(slabmd, "lj", *SMALL, "--scaling", "weak", "--repeats", 1, ranks=ranks).report["workloads"][
-            "lj"
-        ]
-        for ranks in (1, 3)
-    )
-    assert three["atoms"] == 3 * one["atoms"] and three["verdict"] == "pass"
-    assert three["box"]["edges"] == pytest.approx(np.multiply(one["box"]["edges"], [1, 1, 3]))
+@pytest.mark.parametrize(("ranks", "grid"), [(3, [1, 1, 3]), (8, [2, 2, 2])])
+def test_weak_scaling_grows_the_box_towards_a_cube(slabmd, ranks, grid):
+    options = ["lj", *SMALL, "--scaling", "weak", "--repeats", 1]
+    one, many = (bench(slabmd, *options, ranks=count).report["workloads"]["lj"] for count in (1, ranks))
+    assert (many["atoms"], many["grid"], many["verdict"]) == (ranks * one["atoms"], grid, "pass")
+    assert many["box"]["edges"] == pytest.approx(np.multiply(one["box"]["edges"], grid))
+
+
+# ---- A system file as the workload
+
+
+def test_a_file_ends_on_the_bits_of_its_run_on_any_rank_count(slabmd, backend):
+    """It is a checkpoint, whose steps do not start from 0, and it has virtual sites."""
+    system = molecules(constrained=True, thermostat="bussi", temperature=2.0)
+    slabmd.run(system, steps=7, checkpoint="state.h5")
+    words = ["state.h5", "--steps", 10, "--repeats", 1]
+    one = bench(slabmd, *words)
+    run = one.report["workloads"]["state.h5"]
+    assert (run["first_step"], run["last_step"], run["performance"]["timed_steps"]) == (7, 17, 8)
+    assert run["checksum"].endswith(slabmd.run("state.h5", steps=10).checksum)
+    for more in [], ["--each"]:
+        two = bench(slabmd, *words, "--expect", one.report["checksum"], *more, ranks=2)
+        assert results(two, "state.h5")["expect"] == "pass"
+
+
+def test_files_that_differ_only_in_a_velocity_do_not_compare(slabmd):
+    system = samples.fluid()
+    system.write(slabmd.folder / "a.h5")
+    system.velocity[3, 0] += 0.01
+    system.write(slabmd.folder / "b.h5")
+    words = ["--steps", 2, "--repeats", 1]
+    checksum = bench(slabmd, "a.h5", "b.h5", *words).report["checksum"]
+    assert [part.split("-")[0] for part in checksum.split(",")] == ["file", "fileb"]
+    assert "another system" in bench(slabmd, "b.h5", *words, "--expect", checksum, status=2).stderr
+
+
+def test_a_flat_file_is_tiled_in_its_plane(slabmd):
+    words = [ROOT / "input" / "disks.h5", "--steps", 2, "--repeats", 1, "--replicate", "2x1x1"]
+    one, two = (bench(slabmd, *words, "--scaling", "weak", ranks=ranks) for ranks in (1, 2))
+    one, two = one.report["workloads"]["disks.h5"], two.report["workloads"]["disks.h5"]
+    assert (two["atoms"], two["grid"]) == (2 * one["atoms"], [1, 2, 1])
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("lj absent.h5", "absent.h5"),
+        ("waters", "unknown workload 'waters'"),
+        ("fluid.h5 ./fluid.h5", "named twice"),
+        ("fluid.h5 --atoms 100", "--replicate tiles one"),
+        ("lj --replicate 2x1x1", "needs a system file"),
+        ("fluid.h5 --report fluid.h5 --overwrite", "would replace the input"),
+        ("--links", "at least two ranks"),
+        ("--links --each", "--links has no meaning"),
+    ],
+)
+def test_a_bad_request_is_refused_before_anything_runs(slabmd, words, message):
+    samples.fluid().write(slabmd.folder / "fluid.h5")
+    assert message in slabmd.refusal("bench", "--backend", "cpu", *words.split())
+
+
+# ---- Burning in
+
+
+def test_a_burn_in_lasts_as_long_as_asked_and_catches_a_bit_that_flips_once(slabmd):
+    words = ["lj", *SMALL, "--repeats", 1, "--burn-in", 0.2]
+    check = bench(slabmd, *words).report["workloads"]["lj"]["checks"]["burn-in"]
+    assert check["result"] == "pass" and float(re.search(r"in (\S+) s", check["detail"])[1]) >= 0.2
+    faulty = bench(slabmd, *words, "--each", ranks=2, env={"SLABMD_FLIP_BIT": "1,3"}, status=3)
+    (suspect,) = (entry for entry in faulty.report["suspects"] if entry["reason"] == "wrong")
+    assert suspect["rank"] == 1 and "burn-in" in suspect["detail"]

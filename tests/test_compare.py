@@ -72,3 +72,42 @@ def test_what_cannot_be_compared_does_not_pass(reports, compare):
     ]:
         with pytest.raises(UserError, match=message):
             compare(first, second)
+
+
+def with_ranks(bench, times, hosts="ab"):
+    """As `bench --each` would write it."""
+    report = copy.deepcopy(bench) | {"suspects": []}
+    for run in report["workloads"]:
+        run["each"] = [
+            {"rank": rank, "host": host, "checksum": run["checksum"], "ms_per_step": time}
+            for rank, (host, time) in enumerate(zip(hosts, times, strict=True))
+        ]
+    return report
+
+
+def test_every_rank_of_each_is_compared(reports, compare, capsys):
+    old = with_ranks(reports["bench"], [2.0, 1.0])
+    assert compare(old, old) == 0
+    assert compare(old, with_ranks(reports["bench"], [2.0, 1.5])) == 3
+    assert "1 on b" in capsys.readouterr().out
+    assert [compare(old, with_ranks(reports["bench"], [1.0, time], "cd")) for time in (2.0, 2.2)] == [0, 3]
+    flipped = copy.deepcopy(old)
+    rank = flipped["workloads"][0]["each"][1]
+    rank["checksum"] = rank["checksum"][:-16] + "0" * 16
+    assert compare(old, flipped) == 3
+
+
+def test_links_are_compared_by_their_worst_and_by_new_suspects(reports, compare, capsys):
+    def with_links(*latencies, suspects=()):
+        ends = {"from": 0, "from_host": "a", "to_host": "b", "kind": "between nodes", "bytes_per_second": 1e9}
+        links = [ends | {"to": n + 1, "latency_us": latency} for n, latency in enumerate(latencies)]
+        return reports["bench"] | {"workloads": [], "links": links, "suspects": list(suspects)}
+
+    assert [compare(with_links(2, 3), with_links(3, latency)) for latency in (2, 4)] == [0, 3]
+    assert "0 on a to 2 on b" in capsys.readouterr().out
+    suspect = {"rank": 0, "host": "a", "peer": 2, "peer_host": "b", "reason": "link", "detail": "slow"}
+    named = with_links(2, 3, suspects=[suspect])
+    assert (compare(with_links(2, 3), named), compare(named, named)) == (3, 0)
+    assert "NEW suspects rank 0 on a and rank 2 on b" in capsys.readouterr().out
+    with pytest.raises(UserError, match="both reports must come from"):
+        compare(named, reports["bench"])

@@ -72,3 +72,16 @@ def test_no_title_or_file_name_steers_a_job(job, tmp_path):
     job(f"-{forgery}", 2)
     job(f"-{forgery}", 3)
     assert items(tmp_path / "-job.checkpoint.h5")["/state@step"] == 3
+
+
+def test_a_job_with_gpus_insists_on_them_and_ends_with_any_rank(tmp_path):
+    stand_in(
+        tmp_path,
+        "srun",
+        'echo "$SLURM_KILL_BAD_EXIT $SRUN_CPUS_PER_TASK $*" >> steps\n[[ $1 == --* ]] && exec "${@:3}"',
+    )
+    samples.fluid().write(tmp_path / "fluid.h5")
+    job = f"'{ROOT}/scripts/job.slurm' fluid.h5 4"
+    shell(tmp_path, job, 1, SLURM_GPUS_ON_NODE="4", SLURM_CPUS_PER_TASK="2")
+    started = (tmp_path / "steps").read_text().splitlines()[-1]
+    assert started.startswith("1 2 ") and "--backend cuda" in started

@@ -276,6 +276,12 @@ def test_ipc_that_is_asked_for_must_reach_the_whole_node(queued, on_cpu):
     assert "cannot share their memory" in queued.run(on_cpu("nve")[0], grid="1x1x3", **options).stderr
 
 
+def test_links_are_timed_in_graphs(queued):
+    switches = {"SLABMD_RANKS_PER_NODE": "1", "QUEUED_COUNTS": "1"}
+    result = queued("bench", "--links", "--backend", "cuda", ranks=2, env=switches)
+    assert re.search(r"between nodes +1 ", result.stdout) and counts(result)[0] >= 3
+
+
 def start_two(queued, path, options, first, second):
     """Two ranks, each with its own switches."""
     words = [QUEUED, path, "--backend", "cuda", "--quiet", "--checkpoint", "none"]

@@ -67,6 +67,16 @@ def test_weak_sweep_by_blocks(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_sweep_of_a_file_shows_what_a_rank_sends(tmp_path):
+    samples.fluid().write(tmp_path / "fluid.h5")
+    bench = "fluid.h5 --steps 10 --repeats 1 --transport mpi"
+    one, two = rows_of(shell(tmp_path, f"slabmd-scale sweep --ranks 1,2 -- {bench}").stdout)
+    assert (one["messages"], one["kB"], two["same bits"]) == ("0.0", "0.0", "yes")
+    halo = json.loads((tmp_path / "scaling" / "strong-2.json").read_text())["workloads"][0]["halo"]
+    assert float(two["messages"]) >= 3 and 1 < 1e3 * float(two["kB"]) / (halo["bytes_per_step"] / 2) < 3
+
+
+@pytest.mark.slow
 def test_sweep_finds_a_faulty_rank(tmp_path):
     result = shell(tmp_path, f"slabmd-scale sweep --ranks 1,2 -- {TINY}", status=3, SLABMD_FLIP_BIT="1,9")
     _, two = rows_of(result.stdout)

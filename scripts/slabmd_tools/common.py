@@ -105,6 +105,10 @@ def read_report(path: Path) -> Report:
     return report
 
 
+def is_from_each(report: Report) -> bool:
+    return "suspects" in report and "links" not in report
+
+
 def check_same_machine(reports: Sequence[Report]) -> None:
     """Speeds can be set against each other only if one build gave them, on one kind of processor."""
     meanings = {"backend": "backend", "device": "device", "isa": "instruction set"}

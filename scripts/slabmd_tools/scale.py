@@ -22,6 +22,7 @@ from slabmd_tools.common import (
     find_launcher,
     find_slabmd,
     harmless,
+    is_from_each,
     print_table,
     read_report,
 )
@@ -30,10 +31,16 @@ from slabmd_tools.launch import BAD_INPUT, MACHINE_FAILED, UserError, fail
 from slabmd_tools.style import plot_scaling
 
 UNSOUND = 3
+# Columns for the rank that has most: of what it hands to MPI in a step, and of its device's memory.
+GROWTH = {
+    "messages": ("mpi_messages_per_step", 1),
+    "kB": ("mpi_bytes_per_step", 1e-3),
+    "MB held": ("device_bytes", 1e-6),
+}
 EXAMPLES = """examples:
   slabmd-scale sweep --ranks 1,2,4,8 -o strong
   slabmd-scale sweep --ranks 4,8,16 --launcher srun --scaling weak -o weak -- lj --atoms 256000
-  slabmd-scale sweep --ranks 1,8,27,64 --scaling weak --grid blocks -o cubes -- lj
+  slabmd-scale sweep --ranks 1,8,27,64 --scaling weak -o protein -- protein.h5
   slabmd-scale compare last-month.json today.json --threshold 3
   slabmd-scale table strong/*.json --plot strong.png
   slabmd-scale model small.json large.json --atoms 32e6 --bandwidth 25 --plot model.png
@@ -55,7 +62,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     sweep = commands.add_parser(
         "sweep",
         help="run slabmd bench on each rank count",
-        epilog="Words after -- go to slabmd bench: workloads, --atoms, --steps, --backend and so on.\n"
+        epilog="Words after -- go to slabmd bench: workloads, system files, --atoms, --backend and so on.\n"
         "SLABMD in the environment names the program.",
     )
     sweep.add_argument("--ranks", type=counts, required=True, metavar="1,2,4", help="the rank counts")
@@ -168,8 +175,10 @@ def read_runs(paths: list[Path]) -> dict[str, list[Report]]:
         report = read_report(path)
         if "workloads" not in report:
             raise UserError(f"{path} is not a report of slabmd bench")
-        if "suspects" in report:
+        if is_from_each(report):
             raise UserError(f"{path} is from bench --each, whose ranks do not share the work")
+        if not report["workloads"]:
+            raise UserError(f"{path} has only links, and no workload")
         for workload in report["workloads"]:
             runs.setdefault(workload["name"], []).append({**report, **workload})
     return {name: sorted(found, key=lambda run: run["ranks"]) for name, found in runs.items()}
@@ -197,7 +206,8 @@ def tabulate(name: str, runs: list[Report]) -> list[tuple[int, float, float]]:
         row = dict.fromkeys(
             ("ranks", "grid", "atoms", "ms/step", "M atom-steps/s", "speed-up", "efficiency"), "-"
         )
-        row.update({"ranks": str(ranks), "halo/home": "-", "waiting": "-", "verdict": run["verdict"].upper()})
+        row |= dict.fromkeys(("halo/home", "waiting", *GROWTH), "-")
+        row |= {"ranks": str(ranks), "verdict": run["verdict"].upper()}
         row["same bits"] = {"pass": "yes", "fail": "NO"}.get(
             run["checks"].get("expect", {}).get("result"), "-"
         )
@@ -211,6 +221,9 @@ def tabulate(name: str, runs: list[Report]) -> list[tuple[int, float, float]]:
         row["grid"] = grid_name(run.get("grid", (1, 1, ranks)))
         row["M atom-steps/s"], row["waiting"] = f"{speed:.4g}", f"{waiting:.0%}"
         row["halo/home"] = f"{sum(domain['halo_atoms'] for domain in run['domains']) / run['atoms']:.2f}"
+        for column, (key, scale) in GROWTH.items():
+            if key in run["domains"][0]:
+                row[column] = f"{scale * max(domain[key] for domain in run['domains']):.1f}"
         if run["ranks_per_device"] > 1:
             row["speed-up"] = row["efficiency"] = "shared GPU"
             continue

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import itertools
+from collections.abc import Callable
 from pathlib import Path
 
-from slabmd_tools.common import Report, harmless, print_table, read_report
+from slabmd_tools.common import Report, harmless, is_from_each, print_table, read_report
 from slabmd_tools.grids import grid_name
 from slabmd_tools.launch import UserError
 from slabmd_tools.scale_model import amount
 
 DESCRIPTION = """Sets two reports of slabmd bench, or of slabmd run, side by side.
 
-The exit status is 3 if anything in NEW has failed, takes longer by more than the threshold, or ends on
-other bits where it must not. It is 2 if the two cannot be compared."""
+The exit status is 3 if anything in NEW has failed, takes longer by more than the threshold, ends on
+other bits where it must not, or has become a suspect. That goes for every rank of bench --each, and for the
+slowest links of bench --links. It is 2 if the two cannot be compared."""
 SMALL_SHARE = 0.01  # of a step; such phases are left out
 
 
@@ -39,7 +42,10 @@ def circumstances(report: Report) -> dict[str, object]:
     """None where a report does not say."""
     facts = {key: report.get(key) for key in ("date", "backend", "device", "isa", "ranks", "transport")}
     runs = workloads_of(report).values()
-    hosts = sorted({domain["host"] for run in runs for domain in run.get("domains", [])})
+    hosts = sorted(
+        {domain["host"] for run in runs for domain in run.get("each", run.get("domains", []))}
+        | {link["from_host"] for link in report.get("links", [])}
+    )
     facts["hosts"] = " ".join(hosts if len(hosts) < 3 else [hosts[0], "...", hosts[-1]])
     facts["grids"] = " ".join(sorted({grid_name(run["grid"]) for run in runs if "grid" in run}))
     return facts | {key: report.get("build", {}).get(key) for key in ("version", "commit", "compiler", "mpi")}
@@ -68,15 +74,61 @@ def same_bits(old: Report, new: Report) -> str:
     return "yes" if our_bits == their_bits else "NO" if ours and ours == theirs else "-"
 
 
+def percent_longer(before: float, after: float) -> float:
+    return round(100 * (after / before - 1), 9)
+
+
+def rank_pairs(old: Report, new: Report) -> list[tuple[Report, Report]]:
+    """Each rank of NEW, after the one of OLD that had its number and host, or else OLD's slowest."""
+    before = {(rank["rank"], rank["host"]): rank for rank in old["each"]}
+    slowest = max(old["each"], key=lambda rank: rank["ms_per_step"])
+    return [(before.get((rank["rank"], rank["host"]), slowest), rank) for rank in new["each"]]
+
+
 def summary_row(name: str, old: Report, new: Report, threshold: float) -> dict[str, str]:
-    before = old["performance"]["ms_per_step"]
-    row = {"workload": name, "atoms": f"{old['atoms']:,}", "OLD ms/step": f"{before:.4g}"}
+    """Under --each, the times are those of the rank that has lost most."""
+    row = {"workload": name, "atoms": f"{old['atoms']:,}"} | ({"rank": "-"} if "each" in old else {})
     if new["verdict"] == "fail":
+        row["OLD ms/step"] = f"{old['performance']['ms_per_step']:.4g}"
         return row | {"NEW ms/step": "-", "change": "-", "same bits": "-", "verdict": "FAIL"}
-    after = new["performance"]["ms_per_step"]
-    change = round(100 * (after / before - 1), 9)
-    row |= {"NEW ms/step": f"{after:.4g}", "change": f"{change:+.1f}%", "same bits": same_bits(old, new)}
+    pairs = rank_pairs(old, new) if "each" in old else [(old | old["performance"], new | new["performance"])]
+    ours, theirs = max(pairs, key=lambda pair: pair[1]["ms_per_step"] / pair[0]["ms_per_step"])
+    if "each" in old:
+        row["rank"] = f"{theirs['rank']} on {theirs['host']}"
+    before, after = ours["ms_per_step"], theirs["ms_per_step"]
+    change = percent_longer(before, after)
+    row |= {"OLD ms/step": f"{before:.4g}", "NEW ms/step": f"{after:.4g}", "change": f"{change:+.1f}%"}
+    row["same bits"] = min((same_bits(*pair) for pair in pairs), key=["NO", "-", "yes"].index)
     return row | {"verdict": "FAIL" if row["same bits"] == "NO" else "SLOWER" if change > threshold else "ok"}
+
+
+def link_rows(old: Report, new: Report, threshold: float) -> list[dict[str, str]]:
+    """For each kind of link that both have: the longest latency, and the least bandwidth."""
+    times: dict[str, Callable[[Report], float]] = {
+        "latency, us": lambda link: link["latency_us"],
+        "us a MB": lambda link: 1e12 / link["bytes_per_second"],
+    }
+    rows = []
+    kinds = [{link["kind"] for link in report.get("links", [])} for report in (old, new)]
+    for kind, (what, time) in itertools.product(sorted(kinds[0] & kinds[1]), times.items()):
+        ours, theirs = (
+            max((link for link in report["links"] if link["kind"] == kind), key=time) for report in (old, new)
+        )
+        change = percent_longer(time(ours), time(theirs))
+        row = {"links": kind, "the worst": what, "OLD": f"{time(ours):.4g}", "NEW": f"{time(theirs):.4g}"}
+        row["in NEW"] = "{from} on {from_host} to {to} on {to_host}".format_map(theirs)
+        rows.append(row | {"change": f"{change:+.1f}%", "verdict": "SLOWER" if change > threshold else "ok"})
+    return rows
+
+
+def suspects_of(report: Report) -> dict[object, str]:
+    """Each in words, by what tells it from the others."""
+    found: dict[object, str] = {}
+    for entry in report.get("suspects", []):
+        ends = [f"rank {entry['rank']} on {entry['host']}"]
+        ends += [f"rank {entry['peer']} on {entry['peer_host']}"] if "peer" in entry else []
+        found[frozenset(ends), entry["reason"]] = f"{' and '.join(ends)}: {entry['detail']}"
+    return found
 
 
 def phase_rows(name: str, old: Report, new: Report) -> list[dict[str, str]]:
@@ -108,8 +160,10 @@ def doubts(label: str, report: Report, threshold: float) -> list[str]:
 def compare(old_path: Path, new_path: Path, threshold: float) -> bool:
     """Whether NEW is as good as OLD."""
     old, new = read_report(old_path), read_report(new_path)
-    if ("workloads" in old, "suspects" in old) != ("workloads" in new, "suspects" in new):
-        raise UserError("both reports must come from run, from bench, or from bench --each")
+    if len({("workloads" in report, is_from_each(report), "links" in report) for report in (old, new)}) > 1:
+        raise UserError(
+            "both reports must come from run, from bench, from bench --each or from bench --links"
+        )
     newer = workloads_of(new)
     pairs = {name: (run, check_pair(name, run, newer.get(name))) for name, run in workloads_of(old).items()}
 
@@ -120,10 +174,19 @@ def compare(old_path: Path, new_path: Path, threshold: float) -> bool:
     ]:
         print()
         print_table(phases)
-    print()
-    print_table(rows := [summary_row(name, *pair, threshold) for name, pair in pairs.items()])
+    tables = [
+        link_rows(old, new, threshold),
+        [summary_row(name, *pair, threshold) for name, pair in pairs.items()],
+    ]
+    for table in filter(None, tables):
+        print()
+        print_table(table)
     for doubt in doubts("OLD", old, threshold) + doubts("NEW", new, threshold):
         print(harmless(doubt))
+    known, suspects = suspects_of(old), suspects_of(new)
+    for key, words in suspects.items():
+        print(harmless(f"{'Both suspect' if key in known else 'NEW suspects'} {words}"))
     if new["verdict"] == "fail":
         print(harmless(f"NEW failed: {new.get('reason')}"))
-    return new["verdict"] != "fail" and all(row["verdict"] == "ok" for row in rows)
+    is_as_fast = all(row["verdict"] == "ok" for table in tables for row in table)
+    return new["verdict"] != "fail" and is_as_fast and suspects.keys() <= known.keys()

@@ -20,6 +20,7 @@ static bool open_cpu(const Comm *comm, const MachineOptions *options, Machine *m
                          "--isa %s is not available: the best that every rank can run is %s", names[isa],
                          names[-lowest]);
     machine->backend = "cpu";
+    machine->reads_meter = comm->node_rank == 0;
     machine->isa = names[isa];
     cpu_name(machine->seat.device, sizeof machine->seat.device);
     machine->operations = cpu_backend(isa);
@@ -52,8 +53,10 @@ static bool open_gpu(const Comm *comm, const Card *card, TransportChoice choice,
     comm_allgather(comm, card->identity, sizeof *all, all);
     enum { SHARING, SLICED, FACTS };
     int64_t facts[FACTS] = {0};
-    for (int rank = 0; rank < comm->size; rank++)
+    for (int rank = 0; rank < comm->size; rank++) {
         facts[SHARING] += memcmp(all[rank], card->identity, sizeof *all) == 0;
+        machine->reads_meter |= rank == comm->rank && facts[SHARING] == 1;
+    }
     free(all);
     facts[SLICED] = facts[SHARING] > 1 && !card->mixes_processes;
     comm_max(comm, facts, FACTS);
@@ -128,6 +131,8 @@ void machine_release(Machine *machine) {
 Machine machine_alone(const Machine *machine, const Comm *alone) {
     Machine mine = *machine;
     mine.comm = alone;
+    mine.reads_meter =
+        machine->ranks_per_device ? machine->ranks_per_device == 1 : machine->comm->node_size == 1;
     mine.messages = transport_unconnected(alone);
     return mine;
 }

@@ -30,6 +30,7 @@ typedef struct {
     Seat seat;
     char why[160];           /* why BACKEND_AUTO took no GPU, else empty */
     int ranks_per_device;    /* the most that share one card; 0 on the CPU */
+    bool reads_meter;        /* this rank is the first on its card, or for the CPU on its node */
     bool oversubscribed;     /* some node has more ranks than cores */
     bool courier_lacks_core; /* on some rank, and shares that of the main thread */
 

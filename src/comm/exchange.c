@@ -39,9 +39,6 @@ static void run_on_device(Exchange *exchange) {
  */
 static void send_by_host(Exchange *exchange) {
     const Side *out = &exchange->out, *in = &exchange->in;
-    copy_out(exchange);
-    LAUNCH(exchange->device, post_messages, &exchange->signals, exchange->peer_count);
-    exchange->device->backend->wait();
     exchange->started = wall_clock();
     for (const Link *link = in->links; link < in->links + in->peer_count; link++)
         comm_start_receive(exchange->requests, link->message, link->room, link->rank);
@@ -72,10 +69,14 @@ void exchange_start(Exchange *exchange, const int32_t *counts) {
     if (!exchange_has_peers(exchange))
         return;
     exchange->signals.out_counts = counts;
-    if (exchange->transport->on_device)
+    if (exchange->transport->on_device) {
         in_exchange_phase(exchange, run_on_device);
-    else
-        send_by_host(exchange);
+        return;
+    }
+    copy_out(exchange);
+    LAUNCH(exchange->device, post_messages, &exchange->signals, exchange->peer_count);
+    exchange->device->backend->wait();
+    in_exchange_phase(exchange, send_by_host);
 }
 
 void exchange_finish(Exchange *exchange) {

@@ -20,6 +20,7 @@ void pattern_destroy(PatternExchange *pattern) {
 
 void pattern_plan(PatternExchange *pattern, const int *items) {
     Exchange *exchange = &pattern->exchange;
+    pattern->rounds = 0;
     exchange_plan(exchange, items);
     device_copy(exchange->device, exchange->out.mailboxes.counts, items, ranks_of(pattern) * sizeof *items);
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     Exchange exchange;
-    uint32_t rounds;
+    uint32_t rounds;   /* since the plan */
     int32_t *is_wrong; /* [rank], on the device */
 } PatternExchange;
 

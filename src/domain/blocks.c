@@ -40,6 +40,19 @@ void blocks_choose(const Box *box, double width, int ranks, int count[3]) {
     memcpy(count, best, sizeof best);
 }
 
+void blocks_nearest_cube(int ranks, int dimensions, int count[3]) {
+    int least = INT32_MAX;
+    for (int a = 1; a <= ranks; a++) {
+        for (int b = 1; ranks % a == 0 && b <= ranks / a; b++) {
+            int trial[3] = {a, b, ranks / a / b}, sum = a + b + trial[2];
+            if (a * b * trial[2] == ranks && sum < least && (dimensions == 3 || trial[2] == 1)) {
+                least = sum;
+                memcpy(count, trial, sizeof trial);
+            }
+        }
+    }
+}
+
 void blocks_init(BlockGrid *grid, const int count[3]) {
     for (int axis = 0; axis < 3; axis++) {
         grid->count[axis] = count[axis];

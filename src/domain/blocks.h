@@ -12,6 +12,9 @@ double halo_volume(const Box *box, double width, const int count[3]);
  * is chosen if its halo, `width` wide, holds less than three quarters as much. */
 void blocks_choose(const Box *box, double width, int ranks, int count[3]);
 
+/* The grid with the least sum of its counts, along the first so many axes. In a tie, x is cut least. */
+void blocks_nearest_cube(int ranks, int dimensions, int count[3]);
+
 void blocks_init(BlockGrid *grid, const int count[3]); /* evenly spaced */
 void blocks_destroy(BlockGrid *grid);
 

@@ -55,7 +55,7 @@ static uint64_t hash_machine(const Outcome *outcome) {
     return hash;
 }
 
-BenchFingerprint bench_fingerprint_make(const char *workload, const Outcome *outcome) {
+BenchFingerprint bench_fingerprint_make(const char *workload, uint64_t system, const Outcome *outcome) {
     const Comm *comm = outcome->machine->comm;
     const Model *model = outcome->model;
     char settings[160];
@@ -63,7 +63,7 @@ BenchFingerprint bench_fingerprint_make(const char *workload, const Outcome *out
              outcome->last_row.step, model->box.edges[0], model->box.edges[1], model->box.edges[2]);
     BenchFingerprint fingerprint = {.build = comm->rank == 0 ? hash_build() & SHOWN_BITS : 0,
                                     .machine = hash_machine(outcome) & SHOWN_BITS,
-                                    .settings = hash_text(0, settings) & SHOWN_BITS,
+                                    .settings = hash_text(system, settings) & SHOWN_BITS,
                                     .checksum = outcome->checksum};
     comm_broadcast(comm, &fingerprint.build, sizeof fingerprint.build, 0);
     snprintf(fingerprint.workload, sizeof fingerprint.workload, "%s", workload);
@@ -115,6 +115,6 @@ const char *bench_fingerprint_obstacle(const BenchFingerprint *a, const BenchFin
     if (a->machine != b->machine)
         return "it comes from another back end, instruction set or kind of processor";
     if (a->settings != b->settings)
-        return "it comes from another number of atoms or of steps, or another box";
+        return "it comes from another system, box or number of steps";
     return NULL;
 }

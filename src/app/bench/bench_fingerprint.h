@@ -20,8 +20,8 @@ typedef struct {
     uint64_t checksum;
 } BenchFingerprint;
 
-/* Collective. */
-BenchFingerprint bench_fingerprint_make(const char *workload, const Outcome *outcome);
+/* Collective. `system` tells files apart, and is 0 for a standard workload. */
+BenchFingerprint bench_fingerprint_make(const char *workload, uint64_t system, const Outcome *outcome);
 
 void bench_fingerprint_format(const BenchFingerprint *fingerprint, char text[FINGERPRINT_SIZE]);
 

@@ -50,22 +50,46 @@ void show_trial(const Trial *trial) {
             100 * scatter(trial));
 }
 
+static int slowest_rank(const Trial *trial, int ranks) {
+    int slowest = 0;
+    for (int rank = 1; rank < ranks; rank++)
+        slowest = trial->solos[rank].ms_per_step > trial->solos[slowest].ms_per_step ? rank : slowest;
+    return slowest;
+}
+
+/* A job is as fast as its slowest rank, so under --each that rank's speed is the one to tell. */
+static void show_speed_and_verdict(const Trial *trial, int ranks) {
+    int slowest = trial->solos ? slowest_rank(trial, ranks) : 0;
+    double ms_per_step =
+        trial->solos ? trial->solos[slowest].ms_per_step : outcome_speed(trial->median).ms_per_step;
+    say(" %#10.4g %#22.4g  %s", ms_per_step, 1e-3 * (double)trial->model.atoms / ms_per_step,
+        result_marks[trial_result(trial)]);
+    if (trial->solos && ranks > 1)
+        say("; %s rank %d on %s",
+            trial->solos[slowest].suspicion == SUSPICION_SLOW ? "SLOW on" : "the slowest is", slowest,
+            printable(trial->solos[slowest].seat.host));
+    say("\n");
+}
+
 void show_summary(Bench *bench, Error *verdict) {
-    say("\n%-9s %11s %10s %22s  %s\n", "workload", "atoms", "ms/step", "million atom-steps/s", "verdict");
+    int width = 9;
+    for (int n = 0; n < bench->trial_count; n++)
+        width = greater(width, (int)strlen(bench->trials[n].name));
+    say("\n%-*s %11s %10s %22s  %s\n", width, "workload", "atoms", "ms/step", "million atom-steps/s",
+        "verdict");
     for (const Trial *trial = bench->trials; trial < bench->trials + bench->trial_count; trial++) {
         const Check *failure = checks_first_failure(&trial->checks);
-        say("%-9s %11" PRId64, trial->workload->name, trial->model.atoms);
+        say("%-*s %11" PRId64, width, printable(trial->name), trial->model.atoms);
         if (failure) {
             say(" %10s %22s  FAIL\n", "-", "-");
-            bool bits_differ = strcmp(failure->name, "expect") == 0 || strcmp(failure->name, "repeats") == 0;
-            error_set(verdict, STATUS_UNSOUND, "%s failed the %s check: %s%s", trial->workload->name,
-                      failure->name, failure->detail,
+            bool bits_differ = strcmp(failure->name, "expect") == 0 ||
+                               strcmp(failure->name, "repeats") == 0 || strcmp(failure->name, "burn-in") == 0;
+            error_set(verdict, STATUS_UNSOUND, "%s failed the %s check: %s%s", trial->name, failure->name,
+                      failure->detail,
                       bits_differ ? "; `bench --each` on the same nodes names the faulty one" : "");
             continue;
         }
-        Speed speed = outcome_speed(trial->median);
-        say(" %#10.4g %#22.4g  %s\n", speed.ms_per_step, 1e-6 * speed.atom_steps_per_second,
-            result_marks[trial_result(trial)]);
+        show_speed_and_verdict(trial, bench->job->comm->size);
         size_t used = strlen(bench->fingerprints);
         snprintf(bench->fingerprints + used, sizeof bench->fingerprints - used, "%s%s", used ? "," : "",
                  trial->fingerprint);
@@ -75,17 +99,17 @@ void show_summary(Bench *bench, Error *verdict) {
     /* The first error counts, so a failure goes before this. */
     for (const Trial *trial = bench->trials; trial < bench->trials + bench->trial_count; trial++)
         if (trial->obstacle)
-            error_set(verdict, STATUS_INPUT, "--expect cannot be compared with %s: %s", trial->workload->name,
+            error_set(verdict, STATUS_INPUT, "--expect cannot be compared with %s: %s", trial->name,
                       trial->obstacle);
 }
 
 static void report_trial(Json *json, const Trial *trial, int ranks) {
     bool passed = !checks_first_failure(&trial->checks);
     json_open(json, NULL, '{');
-    json_string(json, "name", trial->workload->name);
+    json_string(json, "name", trial->name);
     json_string(json, "verdict", result_names[trial_result(trial)]);
     json_string(json, "checksum", trial->fingerprint[0] ? trial->fingerprint : NULL);
-    json_number(json, "reference_potential_per_atom", trial->workload->potential);
+    json_number(json, "reference_potential_per_atom", trial->workload ? trial->workload->potential : NAN);
     json_open(json, "checks", '{');
     for (const Check *check = trial->checks.items; check < trial->checks.items + trial->checks.count;
          check++) {
@@ -118,6 +142,8 @@ bool report_bench(const Bench *bench, Error verdict, Error *error) {
     report_job(&json, &bench->job->machine);
     if (bench->request.each)
         suspects_report(&json, bench->worst, bench->job->comm->size);
+    if (bench->request.links)
+        links_report(&json, &bench->links);
     json_open(&json, "workloads", '[');
     for (int n = 0; n < bench->trial_count; n++)
         report_trial(&json, &bench->trials[n], bench->job->comm->size);

@@ -60,15 +60,18 @@ static int compare_seconds(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Of an even number, the faster of the middle two: so of two ranks, the slower can be named. */
+double lower_median(double *seconds, int count) {
+    qsort(seconds, count, sizeof *seconds, compare_seconds);
+    return seconds[(count - 1) / 2];
+}
+
 static double median_of_like(const Solo *solo, const Solo *solos, int ranks) {
     double *seconds = allocate(ranks, sizeof *seconds);
     int count = 0;
     for (int rank = 0; rank < ranks; rank++)
         if (are_alike(solo, &solos[rank]))
             seconds[count++] = solos[rank].seconds;
-    qsort(seconds, count, sizeof *seconds, compare_seconds);
-    double median = seconds[(count - 1) / 2];
+    double median = lower_median(seconds, count);
     free(seconds);
     return median;
 }
@@ -80,8 +83,9 @@ static void find_slow(const char *workload, Solo *solos, int ranks) {
         double usual = median_of_like(solo, solos, ranks);
         if (solo->seconds > fmax((solo->is_shared ? SLOW_IF_SHARED : SLOW) * usual, usual + LEAST_DELAY)) {
             solo->suspicion = SUSPICION_SLOW;
-            snprintf(solo->why, sizeof solo->why, "%s takes %.2f times as long as on the median of its like",
-                     workload, solo->seconds / usual);
+            snprintf(solo->why, sizeof solo->why,
+                     "%.160s takes %.2f times as long as on the median of its like", workload,
+                     solo->seconds / usual);
         }
     }
 }
@@ -93,7 +97,7 @@ void suspects_find(const char *workload, Solo *solos, int ranks, Checks *checks)
         if (votes[rank].outvoted) {
             solos[rank].suspicion = SUSPICION_WRONG;
             snprintf(solos[rank].why, sizeof solos[rank].why,
-                     "%s ends on other bits than on %d of the %d ranks like it", workload,
+                     "%.160s ends on other bits than on %d of the %d ranks like it", workload,
                      votes[rank].alike - votes[rank].agreeing, votes[rank].alike - 1);
         }
         wrong += is_wrong(&solos[rank]);
@@ -161,6 +165,7 @@ void solos_report(Json *json, const Solo *solos, int ranks) {
         open_entry(json, solos, rank);
         json_string(json, "checksum", solos[rank].fingerprint.workload[0] ? checksum : NULL);
         json_number(json, "ms_per_step", is_wrong(&solos[rank]) ? NAN : solos[rank].ms_per_step);
+        json_number(json, "joules_per_step", is_wrong(&solos[rank]) ? NAN : solos[rank].joules_per_step);
         json_close(json, '}');
     }
     json_close(json, ']');

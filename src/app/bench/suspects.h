@@ -16,10 +16,15 @@ typedef struct {
     Seat seat;
     BenchFingerprint fingerprint; /* its workload is empty if the run did not reach its end */
     double seconds, ms_per_step;  /* of the fastest repeat, which others' use of the machine disturbs least */
-    bool is_shared;               /* the rank had to take turns on its core or card */
-    Suspicion suspicion;          /* a rank that has failed a check of its own comes with this set */
+    double joules_per_step; /* of the median repeat; NaN unless the rank has its card or node to itself */
+    bool is_shared;         /* the rank had to take turns on its core or card */
+    Suspicion suspicion;    /* a rank that has failed a check of its own comes with this set */
     char why[256];
 } Solo;
+
+/* Sorts them. Of an even number, it is the less of the middle two: so of two ranks, the slower can be named.
+ */
+double lower_median(double *seconds, int count);
 
 /* Marks the ranks that are wrong or slow, and adds the check "each". */
 void suspects_find(const char *workload, Solo *solos, int ranks, Checks *checks);

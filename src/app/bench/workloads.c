@@ -19,6 +19,13 @@ const Workload workloads[WORKLOAD_COUNT] = {
      .potential = -341.908159, .tolerance = 2e-3, .drift = 1e-2, .coldest = 760, .hottest = 860}};
 // clang-format on
 
+const Workload *workload_named(const char *name) {
+    for (const Workload *workload = workloads; workload < workloads + WORKLOAD_COUNT; workload++)
+        if (strcmp(workload->name, name) == 0)
+            return workload;
+    return NULL;
+}
+
 void checks_add(Checks *checks, const char *name, CheckResult result, const char *format, ...) {
     Check *check = &checks->items[checks->count++];
     check->name = name;

@@ -21,6 +21,8 @@ typedef struct {
 enum { USUAL_WORKLOADS = 3, WORKLOAD_COUNT = 4 }; /* the rest run only when named */
 extern const Workload workloads[WORKLOAD_COUNT];
 
+const Workload *workload_named(const char *name); /* or null */
+
 typedef enum { CHECK_PASS, CHECK_FAIL, CHECK_NOT_COMPARABLE } CheckResult;
 
 typedef struct {

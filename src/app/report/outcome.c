@@ -26,6 +26,7 @@ void outcome_init(Outcome *outcome, const Model *model, const EngineOptions *opt
         (Outcome){.model = model, .options = options, .machine = machine, .ranks = machine->comm->size};
     outcome->row_stride = 1;
     outcome->first_timed_step = -1;
+    outcome->meter.joules = NAN;
     outcome->records = allocate(outcome->ranks, sizeof *outcome->records);
     share_records(outcome, (RankRecord){.seat = machine->seat});
 }
@@ -52,6 +53,7 @@ static void warn_of_overrun(Outcome *outcome, const Simulation *simulation) {
 
 void outcome_note_energies(Outcome *outcome, const Simulation *simulation) {
     warn_of_overrun(outcome, simulation);
+    meter_keep_up(&outcome->meter);
     outcome->last_row = energy_row_of(simulation);
     if (outcome->rows_noted++ % outcome->row_stride != 0)
         return;
@@ -76,9 +78,12 @@ void outcome_survey(Outcome *outcome, Simulation *simulation) {
 }
 
 void outcome_start_clock(Outcome *outcome, Simulation *simulation) {
+    if (outcome->machine->reads_meter)
+        outcome->meter = meter_start(outcome->machine->seat.card);
     comm_barrier(outcome->machine->comm); /* or the others would be timed while rank 0 writes */
     simulation_reset_timings(simulation);
     outcome->first_timed_step = simulation_step(simulation);
+    outcome->traffic_at_start = comm_traffic();
     outcome->clock_start = wall_clock();
 }
 
@@ -88,6 +93,10 @@ void outcome_stop_clock(Outcome *outcome, Simulation *simulation) {
     const Timings *timings = simulation_timings(simulation);
     RankRecord mine = outcome->records[outcome->machine->comm->rank];
     mine.wall_seconds = wall_clock() - outcome->clock_start;
+    mine.joules = outcome->machine->reads_meter ? meter_read(&outcome->meter) : 0;
+    mine.traffic = comm_traffic();
+    mine.traffic.messages -= outcome->traffic_at_start.messages;
+    mine.traffic.bytes -= outcome->traffic_at_start.bytes;
     memcpy(mine.seconds, timings->seconds, sizeof mine.seconds);
     mine.halo_bytes = timings->halo_bytes;
     mine.halo_seconds = timings->halo_seconds;
@@ -132,8 +141,9 @@ Speed outcome_speed(const Outcome *outcome) {
     const Model *model = outcome->model;
     double steps = outcome->timed_steps > 0 ? (double)outcome->timed_steps : NAN;
     double time_per_day = steps / outcome->seconds * model->settings.dt * SECONDS_PER_DAY;
-    double halo_bytes = 0, halo_seconds = 0;
+    double halo_bytes = 0, halo_seconds = 0, joules = 0;
     for (int rank = 0; rank < outcome->ranks; rank++) {
+        joules += outcome->records[rank].joules;
         halo_bytes += (double)outcome->records[rank].halo_bytes;
         halo_seconds += outcome->records[rank].halo_seconds;
     }
@@ -141,6 +151,7 @@ Speed outcome_speed(const Outcome *outcome) {
                    .atom_steps_per_second = (double)model->atoms * steps / outcome->seconds,
                    .ns_per_day = model->units == UNITS_MOLECULAR ? 1e-3 * time_per_day : NAN,
                    .tau_per_day = model->units == UNITS_REDUCED ? time_per_day : NAN,
+                   .joules_per_step = joules > 0 ? joules / steps : NAN,
                    .halo_bytes_per_step = halo_bytes / steps,
                    .halo_bytes_per_second = halo_bytes > 0 ? halo_bytes / halo_seconds : NAN};
 }

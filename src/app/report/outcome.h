@@ -4,6 +4,7 @@
 #define SLABMD_APP_REPORT_OUTCOME_H
 
 #include "app/engine_options.h"
+#include "app/report/meter.h"
 
 /* One rank's part in the timed steps. */
 typedef struct {
@@ -11,6 +12,8 @@ typedef struct {
     double seconds[PHASE_COUNT], wall_seconds;
     int64_t halo_bytes;
     double halo_seconds;
+    Traffic traffic;
+    double joules;      /* of its card or its node, if it is the first rank there; else 0 */
     int64_t host_bytes; /* the most that the process has held */
 } RankRecord;
 
@@ -43,6 +46,8 @@ typedef struct {
     EnergyRow last_row;
 
     double clock_start;
+    Traffic traffic_at_start;
+    Meter meter;
     int64_t first_timed_step; /* -1 until the clock starts */
     int64_t timed_steps, rebuilds;
     double seconds; /* of the rank that took longest */
@@ -71,9 +76,9 @@ Spread outcome_work(const Outcome *outcome); /* all phases in which a rank does 
 
 typedef struct {
     double ms_per_step, atom_steps_per_second;
-    double ns_per_day, tau_per_day; /* whichever suits the units */
-    double halo_bytes_per_step;     /* all ranks together */
-    double halo_bytes_per_second;   /* one rank's, while its messages are under way */
+    double ns_per_day, tau_per_day;              /* whichever suits the units */
+    double joules_per_step, halo_bytes_per_step; /* all ranks together */
+    double halo_bytes_per_second;                /* one rank's, while its messages are under way */
 } Speed;
 
 Speed outcome_speed(const Outcome *outcome);

@@ -147,6 +147,7 @@ static void report_speed(Json *json, const Outcome *outcome) {
     json_number(json, "atom_steps_per_second", speed.atom_steps_per_second);
     json_number(json, "ns_per_day", speed.ns_per_day);
     json_number(json, "tau_per_day", speed.tau_per_day);
+    json_number(json, "joules_per_step", speed.joules_per_step);
     json_integer(json, "timed_steps", outcome->timed_steps);
     json_number(json, "seconds", outcome->seconds);
     json_close(json, '}');
@@ -194,6 +195,10 @@ static void report_domains(Json *json, const Outcome *outcome) {
         report_seat(json, &outcome->records[rank].seat);
         json_integer(json, "host_bytes", outcome->records[rank].host_bytes);
         json_integer(json, "device_bytes", domain->device_bytes);
+        const Traffic *traffic = &outcome->records[rank].traffic;
+        double steps = outcome->timed_steps > 0 ? (double)outcome->timed_steps : NAN;
+        json_number(json, "mpi_messages_per_step", (double)traffic->messages / steps);
+        json_number(json, "mpi_bytes_per_step", (double)traffic->bytes / steps);
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -1,6 +1,7 @@
 #include "app/report/results.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "app/report/setup.h"
 #include "app/report/terminal.h"
@@ -98,4 +99,8 @@ void show_speed(const Outcome *outcome) {
         say("%.5g ns/day\n", speed.ns_per_day);
     else
         say("%.4g tau/day\n", speed.tau_per_day);
+    if (!isnan(speed.joules_per_step))
+        say("Power        %.4g J a step, or %.4g W, in the %s\n", speed.joules_per_step,
+            1e3 * speed.joules_per_step / speed.ms_per_step,
+            outcome->machine->seat.card[0] ? "cards" : "processors");
 }

@@ -83,8 +83,8 @@ static bool collides(const char *output, const char *other) {
     return collision;
 }
 
-static bool check_input_stays(const Outputs *outputs, OutputKind kind, Error *error) {
-    const char *path = outputs->paths[kind], *input = outputs->input;
+bool output_spares(const Outputs *outputs, OutputKind kind, const char *input, Error *error) {
+    const char *path = outputs->paths[kind];
     FileKind found;
     if (!input || !collides(path, input) ||
         (kind == OUTPUT_CHECKPOINT && outputs->may_renew_input && path_is_same(path, input) &&
@@ -106,7 +106,7 @@ static bool check_collisions(const Outputs *outputs, OutputKind kind, Error *err
             return error_set(error, STATUS_INPUT, "%s %s and %s %s would write the same file",
                              output_options[kind], path, output_options[other], theirs);
     }
-    return check_input_stays(outputs, kind, error);
+    return output_spares(outputs, kind, outputs->input, error);
 }
 
 static bool check_stream(const char *path, OutputKind kind, Error *error) {

@@ -44,6 +44,10 @@ void outputs_release(Outputs *outputs);
 bool output_reserve(Outputs *outputs, OutputKind kind, unsigned flags, Error *error);
 void output_release(Outputs *outputs, OutputKind kind);
 
+/* False, with STATUS_INPUT, if the output would replace this input. Reserving it asks the same of the job's
+ * own. */
+bool output_spares(const Outputs *outputs, OutputKind kind, const char *input, Error *error);
+
 /* False, with STATUS_MACHINE, if another job has taken the output over since it was reserved. */
 bool output_is_ours(Outputs *outputs, OutputKind kind, Error *error);
 
