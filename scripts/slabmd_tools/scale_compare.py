@@ -42,10 +42,8 @@ def circumstances(report: Report) -> dict[str, object]:
     """None where a report does not say."""
     facts = {key: report.get(key) for key in ("date", "backend", "device", "isa", "ranks", "transport")}
     runs = workloads_of(report).values()
-    hosts = sorted(
-        {domain["host"] for run in runs for domain in run.get("each", run.get("domains", []))}
-        | {link["from_host"] for link in report.get("links", [])}
-    )
+    seats = [seat for run in runs for seat in run.get("each") or run.get("domains") or []]
+    hosts = sorted({seat["host"] for seat in seats} | {link["from_host"] for link in report.get("links", [])})
     facts["hosts"] = " ".join(hosts if len(hosts) < 3 else [hosts[0], "...", hosts[-1]])
     facts["grids"] = " ".join(sorted({grid_name(run["grid"]) for run in runs if "grid" in run}))
     return facts | {key: report.get("build", {}).get(key) for key in ("version", "commit", "compiler", "mpi")}
