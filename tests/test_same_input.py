@@ -54,6 +54,7 @@ def test_equal_copies_give_the_result_of_one_file(slabmd, nodes):
         {POSITION: move_first_atom},  # which the second node's rank does not even need
         {"/state@step": 2},
         {"/topology/bond_fene/parameters": lambda rows: 1.01 * rows},
+        {"/topology/bond_fene/atoms": lambda rows: rows[[1, 0, *range(2, len(rows))]]},
     ],
 )
 def test_another_file_is_refused(nodes, changes):

@@ -36,12 +36,14 @@ static void gather_column(const Collector *collector, Column *column, size_t ite
     if (own)
         device_copy(device, column->held.data, column->packed.data, own);
     if (comm->rank > 0) {
-        comm_send(comm, column->held.data, own, 0);
+        if (own)
+            comm_send(comm, column->held.data, own, 0);
         return;
     }
     char *next = (char *)column->held.data + own;
     for (int rank = 1; rank < comm->size; next += counts[rank++] * item_bytes)
-        comm_receive(comm, next, counts[rank] * item_bytes, rank);
+        if (counts[rank])
+            comm_receive(comm, next, counts[rank] * item_bytes, rank);
 }
 
 static void gather_portion(Collector *collector, int first, int count, bool with_forces) {

@@ -71,6 +71,16 @@ static bool is_due(const Listing *listing, int64_t id) {
     return outsider >= listing->round_start && outsider < listing->round_end;
 }
 
+bool listing_wants(const Listing *listing, int least, int most) {
+    if (listing->round == 0)
+        return listing->count > 0 && most >= listing->first && least - listing->first < listing->count;
+    const int64_t *ids = (const void *)listing->outsiders.bytes;
+    for (int n = listing->round_start; n < listing->round_end; n++)
+        if (ids[n] >= least && ids[n] <= most)
+            return true;
+    return false;
+}
+
 void listing_add_term(Listing *listing, Style style, int row, const int32_t *ids) {
     int listers = listing_listers(style);
     listing->has_sites = listing->has_sites || style >= STYLE_FIRST_SITE;

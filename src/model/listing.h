@@ -58,6 +58,9 @@ void listing_add_term(Listing *listing, Style style, int row, const int32_t *ids
  * returns true, each term that joins_group() is offered again, for the outsiders that are new. */
 bool listing_next_round(Listing *listing);
 
+/* Whether a term can concern this round if the atoms that list it have ids from `least` to `most`. */
+bool listing_wants(const Listing *listing, int least, int most);
+
 /* Replaces the list's contents. `id` is in the range or an outsider. */
 void listing_terms(const Listing *listing, int id, TermList *list);
 

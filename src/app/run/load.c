@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "app/run/merge_catalogues.h"
 #include "base/memory.h"
 #include "base/memory_limit.h"
 #include "io/system/system_reader.h"
@@ -63,28 +64,11 @@ static bool check_box(const Model *model, Error *error) {
 
 /* Shares are in order of id, so taking the ranks in turn numbers the kinds by their lowest atom. */
 static void merge_kinds(const Comm *comm, const Catalogue *mine, Model *model, Share *share) {
-    Catalogue all = {0};
+    Catalogue all = merge_catalogues(comm, mine);
     int *renumbered = allocate(mine->count, sizeof *renumbered);
-    for (int rank = 0; rank < comm->size; rank++) {
-        bool own = rank == comm->rank;
-        int count = mine->count;
-        comm_broadcast(comm, &count, sizeof count, rank);
-        if (count == 0)
-            continue;
-        size_t *start = own ? mine->start : allocate((size_t)count + 1, sizeof *start);
-        comm_broadcast(comm, start, ((size_t)count + 1) * sizeof *start, rank);
-        char *bytes = own ? mine->bytes : allocate(start[count], 1);
-        comm_broadcast(comm, bytes, start[count], rank);
-        for (int kind = 0; kind < count; kind++) {
-            int number = catalogue_add(&all, bytes + start[kind], start[kind + 1] - start[kind]);
-            if (own)
-                renumbered[kind] = number;
-        }
-        if (!own) {
-            free(start);
-            free(bytes);
-        }
-    }
+    for (int kind = 0; kind < mine->count; kind++)
+        renumbered[kind] =
+            catalogue_find(&all, mine->bytes + mine->start[kind], mine->start[kind + 1] - mine->start[kind]);
     kinds_install(&all, model);
     for (int n = 0; n < share->count; n++) {
         share->atoms[n].kind = renumbered[share->atoms[n].kind];

@@ -29,12 +29,12 @@ INLINE Strip strip_step(Strip sum, float scale, Strip term) {
 }
 
 typedef struct {
-    PmeView pme; /* with the copy's plane stride and memory */
-    int row_stride, rows;
+    PmeView pme;          /* with the copy's plane stride and memory */
+    int row_stride, rows; /* these are counted from the first of the brick */
 } Padded;
 
 static Padded padded_copy_of(const PmeView *pme) {
-    Padded padded = {*pme, pme->points[0] + ROW_POINTS, pme->points[1] + pme->order - 1};
+    Padded padded = {*pme, pme->points[0] + ROW_POINTS, pme->rows.count + pme->order - 1};
     padded.pme.plane_stride = padded.row_stride * padded.rows;
     padded.pme.density = pme->scratch;
     padded.pme.potential = pme->scratch;
@@ -45,18 +45,13 @@ static size_t scratch_bytes(const PmeView *pme) {
     return (size_t)padded_copy_of(pme).pme.plane_stride * pme->planes * sizeof(float);
 }
 
-/* Whether atoms can touch a row of the copy. */
-INLINE bool is_in_use(const PmeView *pme, int y) {
-    return wrap_index(y % pme->points[1] - pme->rows.first, pme->points[1]) < pme->rows.count;
-}
-
 /* Adds the padded density to the real one, or fills the padded potential from the real one. */
 INLINE void transfer(const PmeView *pme, const Padded *padded, bool spreading) {
+    int rows = pme->rows.count < pme->points[1] ? pme->rows.count : padded->rows; /* that atoms can touch */
     for (size_t plane = 0; plane < (size_t)pme->planes; plane++) {
-        for (int y = 0; y < padded->rows; y++) {
-            if (!is_in_use(pme, y))
-                continue;
-            size_t real = plane * pme->plane_stride + (size_t)(y % pme->points[1]) * pme->points[0];
+        for (int y = 0; y < rows; y++) {
+            size_t real =
+                plane * pme->plane_stride + (size_t)((pme->rows.first + y) % pme->points[1]) * pme->points[0];
             for (int x = 0; x < padded->row_stride; x += pme->points[0]) {
                 size_t copy = plane * padded->pme.plane_stride + (size_t)y * padded->row_stride + x;
                 int count = lesser(pme->points[0], padded->row_stride - x);
@@ -98,6 +93,8 @@ INLINE void find_splines(const PmeView *pme, const Position *positions, int coun
         }
     }
     for (int n = 0; n < count; n++) {
+        int row = wrap_index(splines->first[1][n] - pme->rows.first, pme->points[1]);
+        splines->first[1][n] = lesser(row, pme->rows.count - 1); /* it is beyond only in a void cycle */
         UNROLL
         for (int k = 0; k < order; k++) {
             splines->x_weight[n][k] = splines->weight[0][k][n];
@@ -189,10 +186,7 @@ static void spread(const PmeView *pme) {
     if (is_idle(&pme->state))
         return;
     const Padded padded = padded_copy_of(pme);
-    for (int y = 0; y < padded.rows; y++)
-        for (size_t plane = 0; is_in_use(pme, y) && plane < (size_t)pme->planes; plane++)
-            memset(padded.pme.density + plane * padded.pme.plane_stride + (size_t)y * padded.row_stride, 0,
-                   padded.row_stride * sizeof(int32_t));
+    memset(padded.pme.density, 0, scratch_bytes(pme));
     visit_in_order(&padded, true);
     transfer(pme, &padded, true);
 }

@@ -71,8 +71,9 @@ static void add_overlap(Grid *grid, int end, int rank, const Brick *brick, Range
         if (rank == grid->comm->rank && owned == k - grid->planes_in_brick)
             continue;
         for (int j = 0; j < y.count && owned >= 0 && owned < planes.count; j++) {
-            size_t row = (size_t)(end == AT_BRICKS ? k : owned) * grid->plane_points +
-                         (size_t)((y.first + j) % grid->points[1]) * grid->points[0];
+            size_t row =
+                (end == AT_BRICKS ? (size_t)k * grid->brick_stride : (size_t)owned * grid->plane_points) +
+                (size_t)((y.first + j) % grid->points[1]) * grid->points[0];
             route_add(&grid->halo.ends[end], rank, row + x.first, before_wrap);
             route_add(&grid->halo.ends[end], rank, row, x.count - before_wrap);
         }
@@ -88,17 +89,40 @@ static int place_planes(const Grid *grid) {
     return common_below > greater(common_above, 0) ? below : lesser(above, brick.count);
 }
 
+/* The fewest rows by which planes can follow each other, if each uses only these. A range that wraps is in
+ * two pieces, and the upper one must fit between the lower ones of two later planes. */
+static int interlocking_rows(Range used, int rows) {
+    int lower = used.first + used.count - rows, upper = rows - used.first, stride = used.count;
+    while (lower > 0 && stride < rows &&
+           (used.first % stride < lower || used.first % stride + upper > stride))
+        stride++;
+    return stride;
+}
+
+/* The brick and the planes either overlap, or follow each other, whichever takes less memory. */
 static void lay_out_memory(Grid *grid) {
-    int shift = grid->planes_in_brick = place_planes(grid);
-    size_t plane = grid->plane_points, brick_start = greater(-shift, 0), planes_start = greater(shift, 0);
-    grid->stored_bytes = (brick_start + greater(grid->brick.along[2].count, shift + grid->planes.count)) *
-                         plane * sizeof(int32_t);
+    int shift = place_planes(grid), thickness = grid->brick.along[2].count;
+    size_t plane = grid->plane_points, planes = grid->planes.count * plane;
+    size_t brick_start = greater(-shift, 0) * plane, planes_start = greater(shift, 0) * plane;
+    size_t stored = brick_start + greater(thickness, shift + grid->planes.count) * plane;
+    size_t stride = (size_t)interlocking_rows(grid->brick.along[1], grid->points[1]) * grid->points[0];
+    size_t narrow_brick =
+        ((thickness - 1) * stride + plane + 63) / 64 * 64; /* which keeps the planes aligned */
+    bool interlocks = narrow_brick + planes < stored;
+    if (interlocks) {
+        brick_start = 0;
+        planes_start = narrow_brick;
+        stored = narrow_brick + planes;
+    }
+    grid->brick_stride = (int)(interlocks ? stride : plane);
+    grid->planes_in_brick = interlocks ? thickness : shift;
+    grid->stored_bytes = stored * sizeof(int32_t);
     int32_t *counts = device_reserve(grid->device, &grid->stored_counts, grid->stored_bytes);
     float *values = device_reserve(grid->device, &grid->stored_values, grid->stored_bytes);
-    grid->brick_counts = counts + brick_start * plane;
-    grid->brick_values = values + brick_start * plane;
-    grid->counts = counts + planes_start * plane;
-    grid->values = values + planes_start * plane;
+    grid->brick_counts = counts + brick_start;
+    grid->brick_values = values + brick_start;
+    grid->counts = counts + planes_start;
+    grid->values = values + planes_start;
     grid->device->backend->fill(values, 0, grid->stored_bytes);
     grid_clear(grid);
 }

@@ -10,14 +10,15 @@
  *     brick    | 3 | 4 | 5 | 6 | 7 | 8 |
  *     planes           | 5 | 6 | 7 | 8 | 9 |
  *
- * On one rank nothing moves at all. */
+ * On one rank nothing moves at all. A brick that is narrow in y lies apart from the planes, and its own
+ * planes interlock: each begins in the rows that the one before does not use. */
 #ifndef SLABMD_FORCES_PME_GRID_H
 #define SLABMD_FORCES_PME_GRID_H
 
 #include "forces/pme/fft.h"
 #include "forces/pme/grid_route.h"
 
-/* A range of points along each axis; any may wrap. It is stored in whole planes of constant z. */
+/* A range of points along each axis; any may wrap. */
 typedef struct {
     Range along[3];
 } Brick;
@@ -34,6 +35,8 @@ typedef struct {
     size_t stored_bytes;                 /* that are in use, of each */
 
     Brick brick;
+    int brick_stride; /* points from one of its planes to the next. Within one, a point is at its own x and y
+                       */
     int32_t *brick_counts;
     float *brick_values;
 

@@ -69,7 +69,6 @@ void pme_init(Pme *pme, const Ewald *ewald, const ForceField *field, const Domai
     pme->headroom = 6 + (int)ceil(log2(fmax(1, atoms_per_point)));
     pme->view = (PmeView){.order = ewald->scheme->order,
                           .window = ewald->scheme->window,
-                          .plane_stride = grid->plane_points,
                           .type = SPREAD_CHARGES,
                           .type_mask = field->tables.pairs.type_mask,
                           .spread_scale = ldexpf(1, -1 - pme->headroom)};
@@ -136,6 +135,7 @@ void pme_plan(Pme *pme, const Domain *domain, double max_displacement) {
     view->first_plane = grid->brick.along[2].first;
     view->planes = grid->brick.along[2].count;
     view->rows = grid->brick.along[1];
+    view->plane_stride = grid->brick_stride;
     view->density = grid->brick_counts;
     view->potential = grid->brick_values;
     view->scratch =

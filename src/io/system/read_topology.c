@@ -1,11 +1,13 @@
-/* Every rank streams through all terms, a block at a time, checks them and keeps those of its own atoms. That
- * takes no messages and little memory, and all ranks meet the same fault first. */
+/* Each style's terms are cut into a few pieces for each rank. A rank checks its own pieces, and tells all
+ * others between which ids each one's atoms lie. It then reads those other pieces that can have terms of its
+ * own atoms. Files list terms roughly in the order of their atoms, so those are few. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/memory_limit.h"
 #include "io/system/read_parts.h"
+#include "io/system/same_input.h"
 #include "physics/portable.h"
 
 /* A few bytes of HDF5 can declare any size, so sizes are held against these before anything is read. */
@@ -17,6 +19,12 @@ enum {
     MOST_MAP_POINTS = 1 << 27, /* in all CMAPs */
 };
 
+enum { PIECES_PER_RANK = 4 };
+
+typedef struct {
+    int32_t least, most;
+} IdSpan;
+
 typedef struct {
     H5File *file;
     Style style;
@@ -25,6 +33,8 @@ typedef struct {
     bool typed;
     int64_t rows;        /* of parameters in the file */
     int32_t *renumbered; /* from those to the model's rows */
+    int piece_count;
+    IdSpan *spans; /* of the atoms that list each piece's terms */
 } StyleReader;
 
 /* Angles get a little room, as float32 rounds pi upwards. Most values in degrees are caught. */
@@ -119,12 +129,16 @@ static bool take_ids(const StyleReader *reader, int64_t row, const double *value
     return true;
 }
 
-static void stream_terms(const StyleReader *reader, Listing *listing) {
+/* Offers a piece's terms to the listing. */
+static IdSpan read_piece(const StyleReader *reader, int piece, Listing *listing) {
     H5File *file = reader->file;
     int width = style_info[reader->style].atoms;
+    int64_t end = share_start(reader->ids.rows, piece + 1, reader->piece_count);
+    IdSpan span = {INT32_MAX, -1};
     double *block = allocate(BLOCK_NUMBERS, sizeof *block), *types = allocate(BLOCK_NUMBERS, sizeof *types);
-    for (int64_t first = 0, rows = 0; h5_ok(file) && first < reader->ids.rows; first += rows) {
-        rows = block_rows(first, reader->ids.rows, width);
+    for (int64_t first = share_start(reader->ids.rows, piece, reader->piece_count), rows = 0;
+         h5_ok(file) && first < end; first += rows) {
+        rows = block_rows(first, end, width);
         h5_table_read(file, &reader->ids, first, rows, WHOLE(0, reader->atoms - 1), block);
         if (reader->typed)
             h5_table_read(file, &reader->types, first, rows, WHOLE(0, reader->rows - 1), types);
@@ -134,39 +148,66 @@ static void stream_terms(const StyleReader *reader, Listing *listing) {
             int64_t type = reader->typed || reader->rows <= 1 ? (int64_t)types[n] : first + n;
             int row = reader->renumbered ? reader->renumbered[type] : 0;
             listing_add_term(listing, reader->style, row, ids);
+            for (int self = 0; self < listing_listers(reader->style); self++)
+                span = (IdSpan){lesser(span.least, ids[self]), greater(span.most, ids[self])};
         }
     }
     free(block);
     free(types);
+    return span;
 }
 
-/* The rank is taken to hold its even share of the terms. */
-static void check_term_count(const StyleReader *reader, const Listing *listing, int node_ranks) {
+/* Collective. Lower ranks have the earlier rows, so any number of ranks tells of the same fault. */
+static bool survey_pieces(const Comm *comm, StyleReader *reader, Listing *listing) {
+    if (reader->ids.rows == 0)
+        return true;
+    IdSpan own[PIECES_PER_RANK];
+    reader->piece_count = PIECES_PER_RANK * comm->size;
+    for (int n = 0; n < PIECES_PER_RANK; n++)
+        own[n] = read_piece(reader, PIECES_PER_RANK * comm->rank + n, listing);
+    listing->has_sites |= reader->style >= STYLE_FIRST_SITE;
+    reader->spans = allocate(reader->piece_count, sizeof *reader->spans);
+    comm_allgather(comm, own, sizeof own, reader->spans);
+    return comm_agree(comm, &reader->file->error);
+}
+
+/* The survey has offered this rank's own pieces to the first round. */
+static void read_wanted_pieces(const Comm *comm, const StyleReader *reader, Listing *listing) {
+    for (int piece = 0; piece < reader->piece_count; piece++)
+        if ((listing->round > 0 || piece / PIECES_PER_RANK != comm->rank) &&
+            listing_wants(listing, reader->spans[piece].least, reader->spans[piece].most))
+            read_piece(reader, piece, listing);
+}
+
+/* The rank is taken to hold its even share of the terms. `nodes` counts those of all styles so far. */
+static void check_term_count(const StyleReader *reader, const Listing *listing, int node_ranks,
+                             double *nodes) {
     const char *name = reader->ids.name;
     double terms = (double)reader->ids.rows,
            most = fmax(TERMS_PER_ATOM * (double)reader->atoms, TERMS_ANYWAY);
     double share = (double)listing->count / (double)reader->atoms;
-    double nodes = (double)listing->node_count + terms * share * listing_listers(reader->style);
+    *nodes += terms * share * listing_listers(reader->style);
     Error cause = {0};
     if (terms > most)
         h5_refuse(reader->file, "%s has %.0f rows; the limit for %lld atoms is %.0f", name, terms,
                   (long long)reader->atoms, most);
-    else if (nodes > INT32_MAX)
+    else if (*nodes >= INT32_MAX)
         h5_refuse(reader->file,
                   "%s has %.0f rows, and takes a rank past its limit of 2^31 terms; use more ranks", name,
                   terms);
-    else if (!check_memory(terms, "terms", nodes * sizeof(TermNode), node_ranks, &cause))
+    else if (!check_memory(terms, "terms", *nodes * sizeof(TermNode), node_ranks, &cause))
         h5_refuse(reader->file, "%s: %s", name, cause.message);
 }
 
-static StyleReader read_style(H5File *file, Style style, Model *model, Listing *listing, int node_ranks) {
+static StyleReader open_style(H5File *file, Style style, Model *model, const Listing *listing, int node_ranks,
+                              double *nodes) {
     StyleReader reader = {.file = file, .style = style, .atoms = model->atoms};
     char name[H5_NAME_SIZE];
     if (!h5_has(file, member(&reader, "", name)))
         return reader;
     h5_allow_only(file, name, (const char *const[]){"atoms", "parameters", "type", NULL});
     reader.ids = h5_table_open(file, member(&reader, "/atoms", name), ANY_SIZE, style_info[style].atoms);
-    check_term_count(&reader, listing, node_ranks);
+    check_term_count(&reader, listing, node_ranks, nodes);
     if (style != STYLE_EXCLUSION && reader.ids.rows > 0) {
         read_parameters(&reader, &model->parameters[style]);
         reader.typed = h5_has(file, member(&reader, "/type", name));
@@ -176,25 +217,50 @@ static StyleReader read_style(H5File *file, Style style, Model *model, Listing *
             h5_refuse(file, "%s is missing, and is needed to give %lld terms one of %lld rows of parameters",
                       name, (long long)reader.ids.rows, (long long)reader.rows);
     }
-    stream_terms(&reader, listing);
     return reader;
 }
 
-void read_topology(H5File *file, Model *model, Listing *listing, int node_ranks) {
+/* Collective. The ranks read different rows, which are therefore no part of the file's digest. */
+static void read_terms(const Comm *comm, H5File *file, StyleReader *readers, Listing *listing) {
+    uint64_t digest = file->digest;
+    for (int style = 0; style < STYLE_COUNT; style++)
+        if (!survey_pieces(comm, &readers[style], listing))
+            return;
+    for (int style = 0; style < STYLE_COUNT; style++)
+        read_wanted_pieces(comm, &readers[style], listing);
+    while (listing_next_round(listing))
+        for (int style = STYLE_CONSTRAINT; style < STYLE_COUNT; style++)
+            read_wanted_pieces(comm, &readers[style], listing);
+    file->digest = digest;
+}
+
+/* Collective. */
+static bool same_terms(const Comm *comm, H5File *file, const StyleReader *readers) {
+    AtomDataset datasets[2 * STYLE_COUNT];
+    int count = 0;
+    for (const StyleReader *reader = readers; reader < readers + STYLE_COUNT; reader++) {
+        if (reader->ids.rows > 0)
+            datasets[count++] = (AtomDataset){reader->ids.name, style_info[reader->style].atoms};
+        if (reader->typed)
+            datasets[count++] = (AtomDataset){reader->types.name, 1};
+    }
+    return count == 0 || same_input_rows(comm, file, datasets, count);
+}
+
+void read_topology(const Comm *comm, H5File *file, Model *model, Listing *listing) {
     const char *known[STYLE_COUNT + 1] = {0};
     for (int style = 0; style < STYLE_COUNT; style++)
         known[style] = style_info[style].name;
     h5_allow_only(file, "/topology", known);
     StyleReader readers[STYLE_COUNT];
+    double nodes = 0;
     for (int style = 0; style < STYLE_COUNT; style++)
-        readers[style] = read_style(file, (Style)style, model, listing, node_ranks);
-    uint64_t digest = file->digest; /* the ranks compare it, and they may need different numbers of rounds */
-    while (listing_next_round(listing))
-        for (int style = STYLE_CONSTRAINT; style < STYLE_COUNT; style++)
-            stream_terms(&readers[style], listing);
-    file->digest = digest;
+        readers[style] = open_style(file, (Style)style, model, listing, comm->node_size, &nodes);
+    if (comm_agree(comm, &file->error) && same_input_so_far(comm, file) && same_terms(comm, file, readers))
+        read_terms(comm, file, readers, listing);
     for (int style = 0; style < STYLE_COUNT; style++) {
         free(readers[style].renumbered);
+        free(readers[style].spans);
         h5_release(readers[style].types.id);
         h5_release(readers[style].ids.id);
     }

@@ -195,7 +195,7 @@ bool system_reader_list(SystemReader *reader, Model *model, Listing *listing, Er
     if (h5_has(file, "/state/position_bits"))
         read_exact_positions(reader);
     comm_agree(reader->comm, &file->error);
-    read_topology(file, model, listing, reader->comm->node_size);
+    read_topology(reader->comm, file, model, listing);
     if (model->box.is_flat && flat_misfit(model))
         h5_refuse(file, "%s needs three dimensions, and /slabmd@dimensions is 2", flat_misfit(model));
     if (comm_agree(reader->comm, &file->error) && same_input_so_far(reader->comm, file))

@@ -40,13 +40,23 @@ static void fit_headroom(Pme *pme, int64_t atoms) {
         pme_add_headroom(pme, (int)needed - pme->headroom);
 }
 
+static void ask_for_planes(const Comm *comm, int rank) {
+    if (comm->rank == 0)
+        comm_send(comm, NULL, 0, rank);
+    else if (comm->rank == rank)
+        comm_receive(comm, NULL, 0, 0);
+}
+
 /* Hands rank 0 the grid's counts or values times `scale`, plane by plane. */
 static void deliver(Grid *grid, int field, bool counts, double scale, PlaneSink sink, void *context) {
     size_t count = grid->plane_points;
-    grid->device->backend->wait(); /* so that the barriers below also tell that all messages are unpacked */
+    grid->device->backend->wait(); /* so that the barrier below also tells that all messages are unpacked */
     float *plane = allocate(count, sizeof *plane);
     for (int rank = 0; rank < grid->comm->size; rank++) {
         Range planes = grid_share(grid, 2, rank);
+        if (planes.count &&
+            rank != 0) /* it waits to be asked, or all ranks' planes could pile up at rank 0 */
+            ask_for_planes(grid->comm, rank);
         for (int n = 0; n < planes.count && (grid->comm->rank == 0 || grid->comm->rank == rank); n++) {
             if (grid->comm->rank == rank)
                 fetch_plane(grid, n, counts, plane);
@@ -60,8 +70,8 @@ static void deliver(Grid *grid, int field, bool counts, double scale, PlaneSink 
                 plane[k] = (float)(plane[k] * scale);
             sink(context, field, planes.first + n, plane);
         }
-        comm_barrier(grid->comm); /* or all ranks' planes could pile up at rank 0 */
     }
+    comm_barrier(grid->comm);
     free(plane);
 }
 
