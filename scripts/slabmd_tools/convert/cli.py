@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -19,21 +20,27 @@ from .charmm.coordinates import names_in_pdb, read_crd, read_pdb
 from .checks import check_system
 from .findings import Findings, shown
 from .formats import Inputs, kind_by_name, read_head
-from .gromacs.build import check_names, read_gromacs
+from .gromacs.build import check_names
 from .gromacs.coordinates import read_g96, read_gro
+from .gromacs.stages import read_stages
 from .lammps.build import read_lammps
+from .limits import MAX_STAGES
+from .molecular import Coordinates
 from .openmm.build import read_openmm
 from .order import order_of
 from .restraints import Reference, settle_restraints
+from .state import read_state
+from .study import Study
 from .system import System
 from .time_step import default_time_step
-from .writer import write_system
 
 EXAMPLES = """examples:
   slabmd-convert in.melt -o melt.h5                           LAMMPS; the script names its data file
   slabmd-convert system.xml state.xml --dt 0.002 -o dhfr.h5   OpenMM; an integrator.xml and a .pdb may follow
   slabmd-convert protein.prmtop protein.inpcrd -o protein.h5  AMBER
   slabmd-convert topol.top conf.gro run.mdp -o protein.h5     GROMACS; the .mdp may be left out
+  slabmd-convert topol.top conf.gro em.mdp md.mdp -o all.h5   a stage for each .mdp, in this order
+  slabmd-convert topol.top state.h5 md.mdp -o more.h5         a checkpoint gives the coordinates
   slabmd-convert a.psf a.pdb top.rtf par.prm -o protein.h5    CHARMM
 
 Unsupported features are listed, with exit status 2."""
@@ -43,6 +50,7 @@ COORDINATE_READERS = {
     "inpcrd": read_inpcrd,
     "pdb": read_pdb,
     "crd": read_crd,
+    "state": read_state,
 }
 MOLECULAR = ("cutoff", "switch", "force_switch", "coulomb", "constraints", "box", "reference")
 OPTIONS_OF = {
@@ -57,7 +65,7 @@ OPTIONS_OF = {
 def parse_options() -> argparse.Namespace:
     parser = Parser(description="Turns another program's input into a slabmd system file.", epilog=EXAMPLES)
     parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help="in any order; may be compressed"
+        "inputs", nargs="+", type=Path, metavar="INPUT", help="in any order, but for stages; may be compressed"
     )
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="SYSTEM.h5")
     parser.add_argument(
@@ -102,7 +110,7 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_intermixed_args()
 
 
-def read(inputs: Inputs, options: argparse.Namespace, findings: Findings) -> System:
+def check_options(inputs: Inputs, options: argparse.Namespace) -> None:
     if options.switch and options.force_switch:
         raise UserError("--switch and --force-switch contradict each other; give one")
     for name in dict.fromkeys(name for names in OPTIONS_OF.values() for name in names):
@@ -110,21 +118,37 @@ def read(inputs: Inputs, options: argparse.Namespace, findings: Findings) -> Sys
             raise UserError(
                 f"--{name.replace('_', '-')} does not apply to {inputs.program} input; see --help"
             )
+    if len(inputs.in_order("mdp")) > MAX_STAGES:
+        raise UserError(f"there are more .mdp files than the limit of {MAX_STAGES} stages")
+
+
+def read_start(inputs: Inputs) -> Coordinates | None:
+    """LAMMPS and OpenMM have their coordinates in their own files."""
+    if inputs.program in ("LAMMPS", "OpenMM"):
+        return None
+    inputs.one("prmtop", "top", "psf")
+    path = inputs.one(*COORDINATE_READERS)
+    return COORDINATE_READERS[inputs.kinds[path]](path)
+
+
+def read(
+    inputs: Inputs, start: Coordinates | None, options: argparse.Namespace, findings: Findings
+) -> Iterable[System]:
+    """One for each stage."""
     if inputs.program == "LAMMPS":
         return read_lammps(options.inputs, dict(options.var or []), options.first_run, findings)
-    if inputs.program == "OpenMM":
+    if start is None:
         pdb = inputs.at_most_one("pdb")
         system = read_openmm([path for path in options.inputs if path != pdb], findings)
         if pdb:
             system.names |= names_in_pdb(pdb, len(system.mass))
-        return system
-    topology, path = inputs.one("prmtop", "top", "psf"), inputs.one(*COORDINATE_READERS)
-    start = COORDINATE_READERS[inputs.kinds[path]](path)
+        return [system]
+    topology = inputs.one("prmtop", "top", "psf")
     if inputs.program == "GROMACS":
-        return read_gromacs(topology, start, inputs.at_most_one("mdp"), options, findings)
+        return read_stages(topology, start, inputs.in_order("mdp"), options, findings)
     if inputs.program == "AMBER":
-        return read_amber(topology, start, options, findings)
-    return read_charmm(topology, start, inputs.some("parameters"), options, findings)
+        return [read_amber(topology, start, options, findings)]
+    return [read_charmm(topology, start, inputs.some("parameters"), options, findings)]
 
 
 def read_reference(
@@ -166,23 +190,42 @@ def summary(system: System) -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.items())
 
 
+def convert(options: argparse.Namespace, study: Study, findings: Findings) -> str:
+    """Adds the stages to the study, and returns a summary of the first."""
+    inputs = Inputs(options.inputs)
+    check_options(inputs, options)
+    start, where = read_start(inputs), options.inputs[0]
+    summaries, uses_reference = [], False
+    for system in read(inputs, start, options, findings):
+        system.title = options.title or system.title
+        if start and start.origin is not None:
+            system.origin = start.origin
+        choose_time_step(system, options, findings)
+        settle_barostat(system, where, findings)
+        reference = read_reference(inputs.program, system, options, findings) if options.reference else None
+        uses_reference |= settle_restraints(system, options, reference, findings)
+        if start and start.wrapped and not options.box:
+            system.position, system.image = start.wrapped
+        check_system(system, where, findings)
+        summaries.append(summary(system))
+        if not findings.problems:
+            study.add(system, where)
+    findings.stop_if_refused()
+    if options.reference and not uses_reference:
+        raise UserError("--reference needs restraints: give --restrain, or in GROMACS --define POSRES")
+    return summaries[0] + (f"; {len(summaries)} stages" if len(summaries) > 1 else "")
+
+
 def main() -> None:
     options = parse_options()
     output = Output(options.output, "system file", options.overwrite, options.inputs)
-    findings = Findings()
+    findings, study = Findings(), Study()
     with findings.gathering(), np.errstate(all="ignore"):  # check_system looks for overflow
-        inputs = Inputs(options.inputs)
-        system = read(inputs, options, findings)
-        system.title = options.title or system.title
-        choose_time_step(system, options, findings)
-        settle_barostat(system, options.inputs[0], findings)
-        reference = read_reference(inputs.program, system, options, findings) if options.reference else None
-        settle_restraints(system, options, reference, findings)
-        check_system(system, options.inputs[0], findings)
+        contents = convert(options, study, findings)
     findings.stop_if_refused()
 
     output.inputs = [*options.inputs, *findings.files_read]
-    write_system(system, output)
+    study.write(output)
     for notice in shown(findings.notices):
         print(f"notice: {notice}", file=sys.stderr)
-    print(harmless(f"{options.output}: {summary(system)}"))
+    print(harmless(f"{options.output}: {contents}"))

@@ -30,11 +30,11 @@ KINDS: dict[str, dict[str, tuple[str, ...]]] = {
 }
 NEEDED = {
     "AMBER": "AMBER needs prmtop and inpcrd",
-    "GROMACS": "GROMACS needs top, and gro or g96, and takes an mdp",
+    "GROMACS": "GROMACS needs top, and gro or g96, and takes mdp files",
     "CHARMM": "CHARMM needs psf, pdb or crd, and parameter files",
 }
 # Coordinates that serve beside any topology.
-COORDINATES = ("gro", "g96", "inpcrd", "pdb", "crd")
+COORDINATES = ("gro", "g96", "inpcrd", "pdb", "crd", "state")
 COMPRESSED = (".gz", ".xz", ".bz2")
 # Binary files that people may take for input, and what to give instead.
 ONE_FRAME = "a trajectory; write one frame of it as coordinates"
@@ -49,6 +49,7 @@ NOT_READ = {
 LAMMPS_RESTART = b"LammpS RestartT"
 HEAD_LENGTH = 65536
 NETCDF = b"CDF"
+HDF5 = "\x89HDF\r\n\x1a\n"
 
 LAMMPS_COMMAND = re.compile(r"^[ \t]*(units|atom_style|read_data|pair_style|include|variable|run)\s", re.M)
 GROMACS_LINE = re.compile(r'^[ \t]*(\[ *\w+ *\]|#[ \t]*include[ \t]*["<])', re.M)
@@ -63,6 +64,8 @@ def ending(path: Path) -> str:
 
 def read_head(path: Path) -> str:
     content = read_bytes(path)
+    if content.startswith(HDF5.encode("latin-1")):
+        return HDF5
     if ending(path) in NOT_READ:
         raise InputError(path, f"this is {NOT_READ[ending(path)]}")
     if content.startswith(LAMMPS_RESTART):
@@ -80,6 +83,8 @@ def read_head(path: Path) -> str:
 
 def kind_by_name(path: Path, head: str, program: str | None) -> str | None:
     """Where kinds share an ending, the program's own comes first, and a .crd is told by its first lines."""
+    if head == HDF5:
+        return "state"
     if ending(path) == ".crd":
         is_charmm = program == "CHARMM" or head.lstrip().startswith("*")
         return "crd" if is_charmm and not INPCRD_START.match(head) else "inpcrd"
@@ -108,6 +113,7 @@ def program_of_topology(path: Path, head: str) -> str | None:
 
 class Inputs:
     def __init__(self, paths: list[Path]) -> None:
+        self.paths = paths
         heads = {path: read_head(path) for path in paths}
         topologies = {path: found for path in heads if (found := program_of_topology(path, heads[path]))}
         self.kinds: dict[Path, str] = {}
@@ -135,12 +141,20 @@ class Inputs:
     def program_without_topology(path: Path, head: str) -> str:
         kind, start = kind_by_name(path, head, None), head.lstrip()
         is_script = LAMMPS_COMMAND.search(head.partition("\n")[2] if kind in COORDINATES else head)
+        if kind == "state":
+            raise InputError(
+                path, "an HDF5 file can only give the coordinates for a GROMACS, AMBER or CHARMM topology"
+            )
         if kind and (start.startswith("*") or not is_script):
             raise InputError(path, f"no topology comes with this file; {'; '.join(NEEDED.values())}")
         return "OpenMM" if start.startswith("<") else "LAMMPS"
 
     def all_of(self, *kinds: str) -> list[Path]:
         return [path for path, kind in self.kinds.items() if kind in kinds]
+
+    def in_order(self, kind: str) -> list[Path]:
+        """As often as the command line has them."""
+        return [path for path in self.paths if self.kinds.get(path) == kind]
 
     def at_most_one(self, *kinds: str) -> Path | None:
         found = self.all_of(*kinds)

@@ -47,6 +47,8 @@ class Coordinates:
     residue_names: Strings | None = None
     _: KW_ONLY
     has_angles: bool = True  # False if the file gives only the box's edges, and right angles stand in
+    origin: Floats | None = None
+    wrapped: tuple[Floats, Integers] | None = None  # positions and images, which keep slabmd's last bits
 
     def check_count(self, count: int, where: object) -> None:
         if count != len(self.position):

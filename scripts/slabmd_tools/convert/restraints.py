@@ -93,8 +93,11 @@ def points_and_anchors(system: System, atoms: Integers, reference: Reference) ->
 
 def settle_restraints(
     system: System, options: argparse.Namespace, reference: Reference | None, findings: Findings
-) -> None:
-    """Adds those of --restrain, and takes the missing points from `reference` or else from the positions."""
+) -> bool:
+    """Adds those of --restrain, and takes the missing points from `reference` or else from the positions.
+
+    Returns whether any point was missing.
+    """
     topology = system.topology
     if options.restraint_k and not options.restrain:
         raise UserError("--restraint-k needs --restrain")
@@ -107,10 +110,8 @@ def settle_restraints(
         add_restraints(topology, atoms, options.restraint_k or DEFAULT_K)
 
     taken = topology.remove(RESTRAINT, lambda atoms: np.ones(len(atoms), dtype=bool))
-    if reference and not (taken and np.isnan(taken[1]).any()):
-        raise UserError("--reference needs restraints: give --restrain, or in GROMACS --define POSRES")
     if not taken:
-        return
+        return False
     atoms, rows = taken[0][:, 0], taken[1]
     if (unset := np.isnan(rows[:, POINT]).any(axis=1)).any():
         reference = reference or Reference(system.position, system.box)
@@ -118,3 +119,4 @@ def settle_restraints(
         if unset.all() and not system.restraint_scaling:
             rows[:, ANCHOR] = np.nan  # their common centre is slabmd's default
     add_restraints(topology, atoms, rows[:, K], rows[:, POINT], rows[:, ANCHOR])
+    return bool(unset.any())

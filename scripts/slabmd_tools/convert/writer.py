@@ -1,14 +1,10 @@
-"""Stores a System. The file appears whole or not at all."""
+"""Stores a System in an open HDF5 file."""
 
 from __future__ import annotations
-
-import io
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
-
-from slabmd_tools.common import Output
 
 from .restraints import ANCHOR, POINT, RESTRAINT, K
 from .system import Strings, System
@@ -16,15 +12,6 @@ from .text import printable
 
 FORMAT_VERSION = 3
 TITLE_BYTES, NAME_BYTES, ATOM_NAME_BYTES = 255, 31, 15  # what slabmd keeps of each
-
-
-def write_system(system: System, output: Output) -> None:
-    # HDF5 works in memory, because it reports a full disk late or not at all and may want file locks.
-    image = io.BytesIO()
-    with h5py.File(image, "w") as file:
-        fill(file, system)
-    with output.writing() as partial:
-        partial.write_bytes(image.getbuffer())
 
 
 def fixed_strings(names: Strings) -> NDArray[np.bytes_]:

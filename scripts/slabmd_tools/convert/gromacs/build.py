@@ -19,6 +19,7 @@ from ..limits import MAX_EXCLUSIONS_PER_ATOM, check_atom_count
 from ..molecular import Coordinates, constrain, runs
 from ..names import elements, type_names
 from ..restraints import RESTRAINT
+from ..stage import replacing
 from ..system import Floats, Integers, LennardJones, Strings, System, Topology, distinct_rows, pair_keys
 from .convention import convention_of
 from .forcefield import ForceField, PairTables
@@ -151,13 +152,13 @@ def check_drift_groups(run: Run, residues: Strings) -> None:
             run.mdp.refuse("comm-grps", "is not supported; slabmd removes the drift of the whole System")
 
 
-def first_velocities(start: Coordinates, mass: Floats, run: Run) -> Floats | None:
+def first_velocities(start: Coordinates, mass: Floats, run: Run, moves: bool | None) -> Floats | None:
     """None lets slabmd draw them at the file's temperature, which this sets if no thermostat has."""
     wanted = run.start_temperature
     if wanted is None:
         if start.velocity is not None and start.velocity.any():
             return start.velocity
-        if run.mdp and "thermostat" in run.settings:
+        if run.mdp and "thermostat" in run.settings and not moves:
             run.mdp.notice("gen-vel", f"starts the atoms at rest, as {start.path} has no velocities")
             return np.zeros_like(start.position)
         return None
@@ -169,6 +170,16 @@ def first_velocities(start: Coordinates, mass: Floats, run: Run) -> Floats | Non
         * np.sqrt(BOLTZMANN * wanted / np.where(mass, mass, np.inf))[:, None]
     )
     return np.asarray(velocity - np.average(velocity, axis=0, weights=mass))
+
+
+def change_velocities(system: System, run: Run, moves: bool) -> None:
+    """For a later stage, which keeps the velocities that it is handed unless it generates new ones."""
+    generates = run.start_temperature is not None
+    if generates and system.velocity is None:
+        system.stage.attributes["new_velocities"] = 1
+    elif system.velocity is not None and (generates or not moves):
+        system.stage.velocity_changes.append(replacing(system.velocity))
+    system.velocity = None
 
 
 def build_atoms(
@@ -205,8 +216,14 @@ def build_atoms(
 
 
 def read_gromacs(
-    top: Path, start: Coordinates, mdp: Path | None, options: argparse.Namespace, findings: Findings
+    top: Path,
+    start: Coordinates,
+    mdp: Path | None,
+    options: argparse.Namespace,
+    findings: Findings,
+    moves: bool | None = None,
 ) -> System:
+    """For any stage but the first, `moves` says whether the atoms have velocities by then."""
     box = Box(np.ones(3))
     with findings.gathering():
         box = start.box(options.box)
@@ -237,7 +254,7 @@ def read_gromacs(
         origin=np.zeros(3),
         position=start.position,
         image=None,
-        velocity=first_velocities(start, columns["mass"], run),
+        velocity=first_velocities(start, columns["mass"], run, moves),
         mass=columns["mass"],
         charge=columns["charge"],
         species=species,
@@ -248,7 +265,10 @@ def read_gromacs(
         settings=run.settings,
         friction=np.full(len(c12), run.friction) if run.friction else None,
         names={key: columns[key] for key in ("atom", "residue", "residue_number", "segment", "element")},
+        stage=run.stage,
     )
+    if moves is not None:
+        change_velocities(system, run, moves)
     if run.mdp:
         if RESTRAINT in topology.batches or "refcoord-scaling" in run.mdp.places:
             system.restraint_scaling = run.mdp.choice("refcoord-scaling", "no", "all", "com")

@@ -12,6 +12,7 @@ HONOURED = {
     "integrator": "md",
     "dt": "0.001",
     "nsteps": "0",
+    "emtol": "10",
     "tinit": "0",
     "init-step": "0",
     "comm-mode": "Linear",
@@ -103,7 +104,7 @@ periodic-molecules table-extension constraint-algorithm continuation unconstrain
 lincs-order lincs-iter lincs-warnangle nsttcouple nh-chain-length mts mts-levels mts-level2-forces
 mts-level2-factor nstpcouple"""
 # These act only with a setting that is refused.
-IDLE = """bd-fric emtol emstep niter fcstep nstcgsteep nbfgscorr rtpi rcoulomb-switch ewald-rtol-lj
+IDLE = """bd-fric emstep niter fcstep nstcgsteep nbfgscorr rtpi rcoulomb-switch ewald-rtol-lj
 lj-pme-comb-rule ensemble-temperature
 ensemble-temperature-setting annealing-npoints annealing-time annealing-temp wall-type wall-r-linpot
 wall-atomtype wall-density wall-ewald-zfac disre-weighting disre-mixed disre-fc disre-tau nstdisreout orire-fc

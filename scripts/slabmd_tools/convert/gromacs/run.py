@@ -17,6 +17,7 @@ from ..limits import MAX_STEPS
 from ..molecular import choose
 from ..outputs import Request, output_settings
 from ..seeds import joined_seed, new_seed
+from ..stage import Stage, minimization
 from ..system import COULOMB_CONSTANT, Floats
 from .barostat import read_barostat
 from .mdp import Mdp
@@ -44,6 +45,7 @@ class Run:
     settings: dict[str, Any] = field(default_factory=dict)
     friction: float | None = None
     start_temperature: float | None = None  # of velocities that are to be drawn
+    stage: Stage = field(default_factory=Stage)
 
 
 def read_run(path: Path | None, lengths: Floats, options: argparse.Namespace, findings: Findings) -> Run:
@@ -97,9 +99,8 @@ def from_mdp(mdp: Mdp, lengths: Floats, options: argparse.Namespace) -> Run:
     read_steps(mdp, run)
     integrator = mdp.choice("integrator", "md", "md-vv", "md-vv-avek", "sd", *MINIMISERS)
     if integrator in MINIMISERS:  # these have no use for the keys of dynamics
-        mdp.notice(
-            "integrator", "is not stored; slabmd minimize does that, and --force-tolerance is its emtol"
-        )
+        run.stage.attributes = minimization(mdp.number("emtol"), "molecular")
+        mdp.notice("integrator", "becomes FIRE, with the same emtol and nsteps")
         return run
     problems = len(mdp.findings.problems)
     with mdp.findings.gathering():

@@ -1,8 +1,9 @@
-"""Makes a System of what a LAMMPS script has set up."""
+"""Makes a System of what a LAMMPS script has set up for each of its stages."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..findings import AlreadyReportedError, Findings, InputError
 from ..limits import MAX_TYPES
 from ..names import SYMBOLS, element, elements, numbered
 from ..outputs import output_settings
+from ..seeds import joined_seed
 from ..system import Floats, Strings, System, Topology, distinct_rows
 from ..text import read_text
 from .barostat import barostat
@@ -25,6 +27,7 @@ from .flat import flatten
 from .geometry import parted_positions
 from .hybrid import nonbonded
 from .interpreter import Interpreter
+from .runs import Run
 from .script import Script
 from .setup import Cell, Setup
 from .special import add_special_pairs
@@ -143,7 +146,7 @@ def build_system(setup: Setup, end: Command) -> System:
 
 def read_lammps(
     paths: list[Path], variables: dict[str, str], first_run_only: bool, findings: Findings
-) -> System:
+) -> Iterator[System]:
     data_files = [path for path in paths if is_data_file(path)]
     scripts = [path for path in paths if path not in data_files]
     if not scripts:
@@ -156,15 +159,28 @@ def read_lammps(
         )
     interpreter = Interpreter(Script(scripts[0], data_files, variables, findings), findings)
     end = Command("at the end of the script", [], str(scripts[0]))
-    setup = interpreter.run_script(first_run_only, end)
+    runs = interpreter.run_script(first_run_only, end)
 
     if not findings.problems:
         for path in set(data_files) - set(findings.files_read):
             findings.refuse(path, "the script does not read this data file")
+    # slabmd would draw velocities for a stage with a temperature, if the file had none.
+    needs_velocities = any(of_kind(run.setup, THERMOSTATS) for run in runs)
+    while runs:
+        with findings.gathering():
+            system = build_stage(runs.pop(0), end)
+            system.title = system.title or scripts[0].name
+            if needs_velocities and system.velocity is None:
+                system.velocity = np.zeros_like(system.position)
+            yield system
+
+
+def build_stage(run: Run, end: Command) -> System:
+    setup, findings = run.setup, run.setup.findings
     settings: dict[str, Any] = {}
     friction = None
     with findings.gathering():
-        settings, friction = thermostat(setup, interpreter.spans)
+        settings, friction = thermostat(setup, run.span)
     with findings.gathering():
         settings |= barostat(setup)
     if findings.problems:  # whatever else is amiss may only follow from them
@@ -179,14 +195,15 @@ def read_lammps(
     check_special_pairs(system, setup)
     if setup.dimension == 2:
         flatten(setup, system, end)
-    system.title = system.title or scripts[0].name
-    system.settings.update(settings | output_settings(interpreter.requests, end.where, findings))
-    for fix in of_kind(setup, THERMOSTATS):
+    system.stage = run.stage
+    if run.restarts and "temperature" in settings:  # the same steps would get the same random numbers again
+        settings["seed"] = joined_seed([settings.get("seed", 1), -run.restarts])
+    system.settings.update(settings | output_settings(run.requests, end.where, findings))
+    for fix in () if setup.has_moved else of_kind(setup, THERMOSTATS):
         check_drift(system, fix.where, fix.name, "velocity all zero linear removes it", findings)
-    if interpreter.steps is not None:
-        system.settings["steps"] = interpreter.steps
-    if "temperature" in settings and system.velocity is None:  # slabmd would draw velocities
-        system.velocity = np.zeros_like(system.position)
+    if run.steps is not None:
+        system.settings["steps"] = run.steps
+    if "temperature" in settings and system.velocity is None and not setup.has_moved:
         findings.notice(
             end.where, "as in LAMMPS, the atoms start at rest; slabmd --new-velocities draws some"
         )

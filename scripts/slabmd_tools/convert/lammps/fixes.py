@@ -38,7 +38,7 @@ NOSE_HOOVER_KEYWORDS = (
 )
 MASS_MARGIN = 0.1  # within which SHAKE's m selector matches
 
-RampSpan = tuple[float, float, int]  # how far along a ramp a run begins and ends, from 0 to 1, and its steps
+RampSpan = tuple[float, float]  # how far along a ramp a run begins and ends, from 0 to 1
 
 
 def of_kind(setup: Setup, names: tuple[str, ...]) -> list[Command]:
@@ -98,19 +98,10 @@ def target_temperatures(setup: Setup, arguments: Command) -> tuple[float, float]
     return start, stop
 
 
-def ramp_settings(start: float, stop: float, spans: list[RampSpan], fix: Command) -> dict[str, Any]:
+def ramp_settings(start: float, stop: float, span: RampSpan) -> dict[str, Any]:
     """LAMMPS begins a ramp again at each run, unless `run start stop` spreads one over several."""
-    if start == stop:
-        return {"temperature": start}
-    first, last = (spans[0][0], spans[-1][1]) if spans else (0, 1)
-    done = np.cumsum([0, *(steps for _, _, steps in spans)])
-    for (begin, end, _), before, after in zip(spans, done, done[1:], strict=False):
-        if not np.allclose([begin, end], np.interp([before, after], [0, done[-1]], [first, last]), 1e-12, 0):
-            raise fix.unsupported(
-                "with a temperature ramp that begins again in a later run", "--first-run converts the first"
-            )
-    ends = np.interp([first, last], [0, 1], [start, stop])
-    return {"temperature": float(ends[0]), "final_temperature": float(ends[1])}
+    first, last = np.interp(span, [0, 1], [start, stop]).tolist()
+    return {"temperature": first} | ({"final_temperature": last} if last != first else {})
 
 
 def langevin_friction(setup: Setup, fix: Command) -> Floats:
@@ -125,7 +116,7 @@ def langevin_friction(setup: Setup, fix: Command) -> Floats:
     return np.asarray(setup.group(fix.words[0], fix) / damping[cell.atoms.type])
 
 
-def thermostat(setup: Setup, spans: list[RampSpan]) -> tuple[dict[str, Any], Floats | None]:
+def thermostat(setup: Setup, span: RampSpan) -> tuple[dict[str, Any], Floats | None]:
     """The run settings, and under Langevin each atom's friction rate."""
     fixes = of_kind(setup, THERMOSTATS)
     if not fixes:
@@ -141,7 +132,7 @@ def thermostat(setup: Setup, spans: list[RampSpan]) -> tuple[dict[str, Any], Flo
     temperatures = {target_temperatures(setup, words) for words in arguments}
     if len(temperatures) > 1:
         raise last.unsupported("at another temperature than an earlier thermostat")
-    settings = ramp_settings(*temperatures.pop(), spans, first)
+    settings = ramp_settings(*temperatures.pop(), span)
     if first.name not in NOSE_HOOVER:
         settings["seed"] = joined_seed([fix.integer(4) for fix in fixes if fix.name not in NOSE_HOOVER])
 

@@ -9,6 +9,7 @@ from .command import Command, plain_style
 from .data import COLUMNS
 from .setup import ATOMS_PER_TERM, KINDS, UNITS, Setup
 from .springs import note_points
+from .velocities import set_velocity
 
 Handler = Callable[[Setup, Command], None]
 
@@ -140,7 +141,7 @@ HANDLERS: dict[str, Handler] = {
     "labelmap": labelmap,
     "group": selections.group,
     "set": selections.set_properties,
-    "velocity": selections.set_velocity,
+    "velocity": set_velocity,
     **{f"{kind}_style": styles.define_style for kind in ("pair", "kspace", *ATOMS_PER_TERM)},
     **{f"{kind}_coeff": styles.add_coefficients for kind in ATOMS_PER_TERM},
     "pair_modify": styles.modify,

@@ -1,24 +1,26 @@
 """Follows a script from run to run. Each command is carried out, known to be harmless, or refused.
 
-A system file describes one stage: the state in which the runs that take steps begin, or else that of the last
-`run 0`. Commands after a run are carried out on a copy, and count only if another run follows.
+Every run and minimize is a stage. Commands after one count only if another follows.
 """
 
 from __future__ import annotations
 
-import copy
 import difflib
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from slabmd_tools.launch import UserError
+
 from ..findings import Findings
 from ..formula import FormulaError
-from ..outputs import Request
+from ..limits import MAX_STAGES, check_atom_count
+from ..stage import replacing
 from . import fixes, geometry, harmless, output, styles
 from .command import PREPARE_IN_LAMMPS, Command
 from .data import read_data
 from .handlers import HANDLERS, Handler, named_by_style
+from .runs import Run, read_minimize, read_run
 from .script import Script
 from .setup import KINDS, Setup
 
@@ -31,11 +33,15 @@ BUILDERS = {
     "delete_atoms", "delete_bonds", "displace_atoms", "change_box", "create_bonds", "molecule", "read_dump",
     "reset_atom_ids", "reset_mol_ids", "reset_atoms",
 }
+# These need the positions, which are known only until the first step.
+PLACERS = {*BUILDERS, "clear", "read_data", "create_box", "create_atoms", "replicate"} - {"molecule"}
 # fmt: on
+STAGES = {"run": read_run, "minimize": read_minimize}
+BOX_MOVERS = (*fixes.BAROSTATS, "fix deform")
 # A variable without a value matters in these only if the result is used.
 LENIENT = {"group", "region", "fix", "fix_modify", "compute", "uncompute", "compute_modify"}
 ADVICE = {
-    **dict.fromkeys((*BUILDERS, "minimize"), PREPARE_IN_LAMMPS),
+    **dict.fromkeys(BUILDERS, PREPARE_IN_LAMMPS),
     "read_restart": "lmp -restart2data makes a data file of it",
 }
 
@@ -53,13 +59,10 @@ class Interpreter:
     def __init__(self, script: Script, findings: Findings) -> None:
         self.script, self.findings = script, findings
         self.setup = Setup(findings)
-        self.stage: Setup | None = None
-        self.stage_inputs: dict[str, object] = {}
+        self.runs: list[Run] = []
         self.sequel = Sequel()
-        self.steps: int | None = None  # of all runs so far
-        self.spans: list[fixes.RampSpan] = []  # one for each run that takes steps
-        self.requests: list[Request] = []  # for output, by the runs that count
-        self.savings: list[Command] = []  # that write out the atoms once they have moved
+        self.step, self.restarts = 0, 0  # slabmd's step, and how often it has been set anew
+        self.is_step_reset = False
         self.passed_over: dict[str, None] = {}  # an ordered set of names
         self.handlers: dict[str, Handler] = {
             **HANDLERS,
@@ -69,25 +72,25 @@ class Interpreter:
         }
         script.variables.keywords = self.keywords
 
-    def run_script(self, first_run_only: bool, end: Command) -> Setup:
+    def run_script(self, first_run_only: bool, end: Command) -> list[Run]:
         for command in self.script.commands(self.script.path):
             if command.name == "quit":
                 break
             with self.findings.gathering():
-                if command.name == "run":
+                if command.name in STAGES:
                     self.run(command)
                 elif harmless.is_harmless(command):
                     self.pass_over(command)
                 elif command.name not in (*self.handlers, *BUILDERS, "next", "shell"):  # it may take steps
                     raise self.unknown(command)
-                elif self.stage:
+                elif self.runs:
                     self.apply_after_run(command)
                 else:
                     self.apply(command)
             if first_run_only and command.name == "run":
                 break
         self.finish(end)
-        return self.stage or self.setup
+        return self.runs
 
     def finish(self, end: Command) -> None:
         findings, sequel = self.findings, self.sequel
@@ -97,19 +100,18 @@ class Interpreter:
             findings.notice(
                 sequel.changes[0].where, "commands after the last run have no effect on it, and are left out"
             )
-        if not self.stage:
+        if not self.runs:
+            integrates = bool(fixes.of_kind(self.setup, fixes.INTEGRATORS))
+            self.runs.append(Run(self.setup, end, None if integrates else 0))
             with findings.gathering():
-                self.late_inputs()
-                self.requests = output.periodic_requests(self.setup, 0)
-            if fixes.of_kind(self.setup, fixes.INTEGRATORS):
+                self.read_late_inputs()
+                self.runs[0].requests = output.periodic_requests(self.setup, 0)
+            if integrates:
                 findings.notice(
                     end.where, "the script has no run; slabmd --steps says how many steps to take"
                 )
-            else:
-                self.steps = 0
-        if not fixes.of_kind(self.stage or self.setup, fixes.INTEGRATORS):
+        if not any(run.stage.minimizes or fixes.of_kind(run.setup, fixes.INTEGRATORS) for run in self.runs):
             findings.notice(end.where, "the script has no integrator, so the file asks for 0 steps")
-        self.requests += output.final_requests(self.savings, self.steps or 0)
         if self.passed_over:
             findings.notice(end.where, f"passed over {', '.join(self.passed_over)}")
         for name in sorted(self.script.variables.unused):
@@ -118,8 +120,8 @@ class Interpreter:
     def pass_over(self, command: Command) -> None:
         harmless.check_keywords(command)
         output.note_output(self.setup, command)
-        if command.name in output.ONCE and self.steps:
-            self.savings.append(command)
+        if command.name in output.ONCE and self.setup.has_moved:
+            self.runs[-1].requests.append(output.final_request(command, self.step))
         elif command.name not in (*output.PERIODIC, "undump"):
             self.passed_over[command.name] = None
         if command.name == "dump_modify" and "element" in command.words:
@@ -128,7 +130,7 @@ class Interpreter:
     def unknown(self, command: Command) -> Exception:
         if command.unresolved and "$" in command.name:
             return command.error(command.unresolved)
-        names = [*self.handlers, *harmless.COMMANDS, "run"]
+        names = [*self.handlers, *harmless.COMMANDS, *STAGES]
         close = difflib.get_close_matches(command.name[:40].lower(), names, 1, 0.85)
         advice = ADVICE.get(command.name) or "".join(f"did you mean {name}?" for name in close)
         return replace(command, name="the command").unsupported(repr(command.name[:40]), advice)
@@ -138,7 +140,10 @@ class Interpreter:
             raise self.unknown(command)
         if command.unresolved and command.name not in LENIENT:
             raise command.error(command.unresolved)
+        if command.name in PLACERS and self.setup.has_moved:
+            raise command.unsupported("after a run", f"the atoms have moved; {PREPARE_IN_LAMMPS}")
         self.handlers[command.name](self.setup, command)
+        self.is_step_reset |= command.name == "reset_timestep"
         if command.name == "compute":
             self.passed_over["compute"] = None
         elif command.name == "fix" and not self.changes_motion(command):
@@ -153,10 +158,6 @@ class Interpreter:
 
     def apply_after_run(self, command: Command) -> None:
         findings = self.findings
-        if self.setup is self.stage:
-            self.setup = copy.deepcopy(self.setup, {id(findings): findings})
-            if self.setup.maybe_cell:
-                self.setup.maybe_cell.wrap()  # as every run does
         if self.changes_motion(command):
             self.sequel.changes.append(command)
         problems, notices = len(findings.problems), len(findings.notices)
@@ -165,16 +166,15 @@ class Interpreter:
         self.sequel.problems.update(range(problems, len(findings.problems)))
         self.sequel.notices.update(range(notices, len(findings.notices)))
 
-    def late_inputs(self) -> dict[str, object]:
+    def read_late_inputs(self) -> None:
         """What the fixes take from variables, groups and computes, which LAMMPS reads only during a run."""
         setup = self.setup
         fixes.check_thermometers(setup)
         values: dict[str, float] = {}
-        groups: dict[str, object] = {}
         for fix in fixes.of_kind(setup, fixes.SUPPORTED):
             if fix.name in fixes.SOLVERS:
                 continue
-            groups[f"group {fix.words[0]}"] = np.packbits(setup.group(fix.words[0], fix)).tobytes()
+            setup.group(fix.words[0], fix)
             for word in fix.words[1:]:
                 try:
                     if word.startswith("v_"):
@@ -182,58 +182,67 @@ class Interpreter:
                 except FormulaError as error:
                     raise fix.unsupported(f"with the changing value {word}", str(error)) from None
         setup.run_values = values
-        return {**groups, **{f"variable {word[2:]}": value for word, value in values.items()}}
 
     def run(self, command: Command) -> None:
-        setup, changes, before = self.setup, self.sequel.changes, self.steps or 0
-        self.sequel, self.steps = Sequel(), before
-        if not before:
-            self.stage = setup
+        setup, changes = self.setup, self.sequel.changes
+        self.sequel = Sequel()
         if command.unresolved:
             raise command.error(command.unresolved)
-        options = dict(command.after(1).keywords({"upto": 0, "start": 1, "stop": 1, "pre": 1, "post": 1}))
-        steps = command.integer(0) - (setup.step if "upto" in options else 0)
-        if steps < 0:
-            raise command.error(f"upto {command.words[0]} lies before the current step, {setup.step}")
-        if steps:
-            start = options["start"].integer(0) if "start" in options else setup.step
-            stop = options["stop"].integer(0) if "stop" in options else setup.step + steps
-            if start > setup.step or stop < setup.step + steps:
-                raise command.error("start and stop must enclose the run's steps")
-            self.spans.append(
-                ((setup.step - start) / (stop - start), (setup.step + steps - start) / (stop - start), steps)
-            )
-        setup.step += steps
-        self.steps += steps
-        setup.has_run, setup.has_moved = True, self.steps > 0
-
-        if not before:
-            self.requests = []  # those of a `run 0` before this run
-        if steps or not before:
-            self.requests += output.periodic_requests(setup, steps)
-
-        inputs = self.late_inputs()
-        if not before:
-            self.stage_inputs = inputs
-        names = [change.name for change in changes]
-        names = names or [name for name, value in inputs.items() if self.stage_inputs.get(name) != value]
-        if before and names:
-            self.findings.refuse(
-                (changes[0] if changes else command).where,
-                f"a second stage ({', '.join(dict.fromkeys(names))} after a run) is not supported; "
-                "--first-run converts the first alone",
-            )
-        if steps and not fixes.of_kind(setup, fixes.INTEGRATORS) and not self.findings.problems:
+        if self.runs and not setup.has_moved and any(change.name in PLACERS for change in changes):
+            self.findings.notice(self.runs[0].command.where, "a run of no steps on other atoms is left out")
+            self.runs.clear()
+        if len(self.runs) == MAX_STAGES:
+            raise UserError(f"{command.where}: {command.name}: over the limit of {MAX_STAGES} stages")
+        if setup.maybe_cell:  # each stage keeps a copy of the atoms, which takes a quarter of what they need
+            check_atom_count(setup.maybe_cell.count * (1 + len(self.runs) / 4), command.where)
+        if command.name == "run":
+            with self.findings.gathering():
+                self.read_late_inputs()
+        run = STAGES[command.name](setup, command)
+        self.hand_on_velocities(run)
+        self.count_steps(run)
+        self.runs.append(run)
+        setup.has_run = True
+        setup.has_moved |= bool(run.steps)
+        setup.box_has_moved |= bool(run.steps and fixes.of_kind(run.setup, BOX_MOVERS))
+        if setup.maybe_cell:
+            setup.maybe_cell.wrap()  # as every run does
+        if run.stage.minimizes:
+            return
+        run.requests = output.periodic_requests(setup, run.steps or 0)
+        if run.steps and not fixes.of_kind(setup, fixes.INTEGRATORS) and not self.findings.problems:
             raise command.unsupported(
                 "without an integrator",
                 "LAMMPS leaves the atoms where they are until fix nve or nvt is given",
             )
 
+    def hand_on_velocities(self, run: Run) -> None:
+        setup, changes = self.setup, run.stage.velocity_changes
+        if self.runs and not self.runs[-1].setup.has_moved and setup.maybe_cell:
+            before, now = self.runs[-1].setup.cell(run.command).atoms.velocity, setup.maybe_cell.atoms.velocity
+            if not np.array_equal(before, now):
+                changes.append(replacing(now * (setup.units.length / setup.units.time)))
+        changes += setup.velocity_changes
+        setup.velocity_changes, run.setup.velocity_changes = [], []
+
+    def count_steps(self, run: Run) -> None:
+        """slabmd starts at 0 whatever the script says, and counts no step for a minimisation."""
+        if self.is_step_reset and self.step:
+            self.step = run.stage.attributes["first_step"] = self.setup.step
+            self.restarts += 1
+        self.is_step_reset = False
+        steps = 0 if run.stage.minimizes else run.steps or 0
+        self.step += steps
+        self.setup.step += steps
+        run.restarts = self.restarts
+
     def keywords(self) -> dict[str, float]:
         """What formulas may use, under LAMMPS's names."""
         known = {"dt": self.setup.time_step, "step": float(self.setup.step)}
         if cell := self.setup.maybe_cell:
-            known.update(atoms=cell.count, vol=cell.edges[: self.setup.dimension].prod())
+            known["atoms"] = cell.count
+        if cell and not self.setup.box_has_moved:
+            known.update(vol=cell.edges[: self.setup.dimension].prod())
             known.update(xy=cell.tilt[0], xz=cell.tilt[1], yz=cell.tilt[2])
             for i, axis in enumerate("xyz"):
                 known.update({f"l{axis}": cell.edges[i], f"{axis}lo": cell.low[i], f"{axis}hi": cell.high[i]})

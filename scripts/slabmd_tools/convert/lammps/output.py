@@ -64,6 +64,6 @@ def periodic_requests(setup: Setup, steps: int) -> list[Request]:
     return requests
 
 
-def final_requests(commands: list[Command], steps: int) -> list[Request]:
-    """Commands that save what the runs have made ask for the last of all steps."""
-    return [Request(ONCE[command.name], steps, quantities(command)) for command in commands]
+def final_request(command: Command, last_step: int) -> Request:
+    """A command that saves what a run has made asks for that run's last step."""
+    return Request(ONCE[command.name], max(last_step, 1), quantities(command))

@@ -1,4 +1,4 @@
-"""Commands that choose atoms and change them: group, set and velocity."""
+"""Commands that choose atoms and change them: group and set."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ import re
 import numpy as np
 
 from ..findings import InputError
-from ..system import Floats, Integers, Mask
-from .command import PREPARE_IN_LAMMPS, Command
+from ..system import Integers, Mask
+from .command import Command
 from .data import LARGEST_WHOLE
-from .geometry import block, choice, in_region, length_unit
+from .geometry import block, in_region
 from .setup import Atoms, Cell, Setup, bounds
 
 COMPARISONS = {
@@ -22,7 +22,7 @@ COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-VELOCITY_KEYWORDS = dict.fromkeys(("dist", "sum", "mom", "rot", "loop", "units"), 1)
+
 
 
 def attribute(cell: Cell, name: str) -> Integers:
@@ -52,14 +52,18 @@ def matching(cell: Cell, name: str, command: Command) -> Mask:
     return chosen | np.isin(values, listed)
 
 
+def atoms_in_region(setup: Setup, name: str, command: Command) -> Mask:
+    if setup.has_moved:
+        raise command.unsupported("region after a run", "the atoms have moved")
+    return in_region(setup.cell(command).atoms.position, block(name, command, setup))
+
+
 def members(setup: Setup, command: Command) -> Mask:
     cell, style = setup.cell(command), command.word(1)
     if style in ("type", "id", "molecule"):
         return matching(cell, style, command.after(2))
     if style == "region":
-        if setup.has_moved:
-            raise command.unsupported("region after a run", "the atoms have moved")
-        return in_region(cell.atoms.position, block(command.ends_after(3).word(2), command, setup))
+        return atoms_in_region(setup, command.ends_after(3).word(2), command)
     if style == "empty":
         return np.zeros(len(cell.atoms), dtype=bool)
     if style not in ("union", "intersect", "subtract"):
@@ -92,7 +96,7 @@ def chosen_by_set(setup: Setup, command: Command) -> tuple[Atoms, Mask | slice]:
     if style == "group":
         return cell.atoms, setup.group(command.word(1), command)
     if style == "region":
-        return cell.atoms, in_region(cell.atoms.position, block(command.word(1), command, setup))
+        return cell.atoms, atoms_in_region(setup, command.word(1), command)
     if style == "type":
         return cell.atoms, np.isin(cell.atoms.type, cell.types("atom", command, 1))
     if style not in ("atom", "mol"):
@@ -117,72 +121,3 @@ def set_properties(setup: Setup, command: Command) -> None:
             atoms.type[chosen] = setup.cell(command).one_type(value)
         else:
             atoms.molecule[chosen] = value.integer(0)
-
-
-def without_drift(velocity: Floats, mass: Floats) -> Floats:
-    return np.asarray(velocity - mass @ velocity / mass.sum())
-
-
-def without_spin(velocity: Floats, mass: Floats, position: Floats) -> Floats:
-    arm = without_drift(position, mass)
-    second_moment = (mass[:, None] * arm).T @ arm
-    inertia = np.trace(second_moment) * np.eye(3) - second_moment
-    return np.asarray(velocity - np.cross(np.linalg.pinv(inertia) @ (mass @ np.cross(arm, velocity)), arm))
-
-
-def at_temperature(velocity: Floats, mass: Floats, chosen: Mask, setup: Setup, command: Command) -> Floats:
-    """Scale as LAMMPS does, which discounts the centre of mass and the constraints defined so far."""
-    cell, units = setup.cell(command), setup.units
-    constraints = sum(chosen[cell.links[kind].atoms[held, 0]].sum() for kind, held in setup.shaken.items())
-    twice_kinetic = (mass @ velocity**2).sum() * (units.length / units.time) ** 2
-    freedom = setup.dimension * (len(velocity) - 1) - constraints
-    if command.number(2) < 0 or freedom <= 0 or not twice_kinetic:
-        raise command.error("cannot reach this temperature: it is negative, or the atoms do not move")
-    return np.asarray(velocity * np.sqrt(freedom * units.boltzmann * command.number(2) / twice_kinetic))
-
-
-def set_velocity(setup: Setup, command: Command) -> None:
-    cell, style = setup.cell(command), command.word(1)
-    arguments = {"create": 2, "set": 3, "scale": 1, "zero": 1}
-    if style not in arguments:
-        raise command.unsupported(style)
-    options = dict(command.after(2 + arguments[style]).keywords(VELOCITY_KEYWORDS))
-    flags = {
-        key: key == "mom" if key not in options else options[key].flag() for key in ("sum", "mom", "rot")
-    }
-    choice(options, "dist", "uniform", "gaussian")
-    choice(options, "loop", "all", "local", "geom")
-    if style == "scale" and setup.has_run and any(fix.name == "fix rattle" for fix in setup.fixes.values()):
-        raise command.unsupported(
-            "scale on velocities that a run with fix rattle has changed", PREPARE_IN_LAMMPS
-        )
-    chosen = setup.group(command.words[0], command)
-    if not chosen.any():
-        return
-    old, mass = cell.atoms.velocity[chosen], cell.atom_masses(command)[chosen]
-    unwrapped = (cell.atoms.position + cell.box.cartesian(cell.atoms.image))[chosen]
-    kept = old * flags["sum"]
-
-    if style == "create":
-        new = (
-            np.random.RandomState(command.integer(3) % 2**32).normal(size=old.shape) / np.sqrt(mass)[:, None]
-        )
-        new[:, setup.dimension :] = 0
-        new = without_drift(new, mass) if flags["mom"] else new
-        new = without_spin(new, mass, unwrapped) if flags["rot"] else new
-        new = kept + at_temperature(new, mass, chosen, setup, command)
-        setup.findings.notice(
-            command.where, "velocity create: the temperature is LAMMPS's, the random numbers not"
-        )
-    elif style == "set":
-        new, unit = old, length_unit(options, setup)
-        for axis in range(3):
-            if command.word(2 + axis) != "NULL":
-                new[:, axis] = kept[:, axis] + command.number(2 + axis) * unit[axis]
-    elif style == "scale":
-        new = at_temperature(old, mass, chosen, setup, command)
-    elif command.word(2) in ("linear", "angular"):
-        new = without_drift(old, mass) if command.words[2] == "linear" else without_spin(old, mass, unwrapped)
-    else:
-        raise command.unsupported(f"zero {command.words[2]}")
-    cell.atoms.velocity[chosen] = new

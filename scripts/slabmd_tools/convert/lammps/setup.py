@@ -11,6 +11,7 @@ import numpy as np
 from slabmd_tools.box import Box
 
 from ..findings import AlreadyReportedError, Findings
+from ..stage import VelocityChange
 from ..system import Floats, Integers, Mask
 from .command import Command
 
@@ -246,7 +247,9 @@ class Setup:
         default_factory=dict
     )  # thermo, restart and each dump that is in force
     has_run: bool = False
-    has_moved: bool = False
+    has_moved: bool = False  # so the cell holds neither the atoms' positions nor their velocities
+    box_has_moved: bool = False
+    velocity_changes: list[VelocityChange] = field(default_factory=list)  # since the last run, if it has moved
     dump_elements: list[str] = field(default_factory=list)  # by type, from `dump_modify element`
 
     def cell(self, command: Command) -> Cell:

@@ -14,6 +14,8 @@ DIRECTIONS = ("xyz", "xy", "xz", "yz", "x", "y", "z")
 
 
 def note_points(setup: Setup, identifier: str, fix: Command) -> None:
+    if setup.has_moved:
+        raise fix.unsupported("after a run", "the atoms have moved")
     cell = setup.cell(fix)
     unwrapped = cell.atoms.position + cell.box.cartesian(cell.atoms.image)
     setup.spring_points[identifier] = cell.atoms.id.copy(), setup.group(fix.words[0], fix), unwrapped
