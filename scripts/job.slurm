@@ -28,8 +28,8 @@ as_path() {
     if [[ $1 == /* ]]; then echo "$1"; else echo "./$1"; fi
 }
 
-if [ $# -lt 2 ] || [[ ! $2 =~ ^[1-9][0-9]{0,15}$ ]]; then
-    refuse "usage: sbatch job.slurm SYSTEM.h5 LAST_STEP [options of slabmd run]"
+if [ $# -lt 2 ] || [[ ! $2 =~ ^([1-9][0-9]{0,15}|end)$ ]]; then
+    refuse "usage: sbatch job.slurm SYSTEM.h5 LAST_STEP|end [options of slabmd run]"
 fi
 # If one rank dies, srun is to end the others. Some versions of it do not take over sbatch's cores for each task.
 export SLURM_KILL_BAD_EXIT=1
@@ -67,13 +67,20 @@ facts() {
 
 # A frame every 10,000 steps, unless the system asks for frames itself. slabmd renews the checkpoint every 15 minutes.
 outputs=(--checkpoint "$checkpoint" --trajectory "$trajectory" --log "$log")
-asked=$(facts "$system" "Steps|Frames") || refuse "slabmd cannot read $system"
-[[ $asked == *Frames* ]] || outputs+=(--trajectory-every 10000)
+asked=$(facts "$system" "Steps|Frames|Stage|Then") || refuse "slabmd cannot read $system"
+if [ "$last_step" = end ]; then
+    [[ $asked == *Stage* ]] || refuse "$system has no stages; give its last step in place of 'end'"
+elif [[ $asked == *Then* ]]; then
+    refuse "$system has several stages, each with its own steps; give 'end' in place of the last step"
+elif [[ $asked != *Frames* ]]; then
+    outputs+=(--trajectory-every 10000)
+fi
 
 # Inputs that differ only in their positions or settings have one fingerprint, and $origin tells them apart.
 check_descent() {
     local words=Fingerprint ours theirs
     [ -e "$origin" ] || words="Fingerprint|Title|Atoms"
+    [ "$last_step" != end ] || words=Title # stages may differ in all the rest
     ours=$(facts "$system" "$words")
     theirs=$(facts "$checkpoint" "$words")
     if [ "$ours" != "$theirs" ] || { [ -e "$origin" ] && [ "$(<"$origin")" != "$digest" ]; }; then
@@ -89,7 +96,7 @@ if [ ! "$system" -ef "$checkpoint" ]; then
         check_descent
     elif [ -e "$trajectory" ]; then
         refuse "$trajectory exists, but $checkpoint has gone. Put it back, or choose another --job-name"
-    else
+    elif [ "$last_step" != end ]; then
         # With a checkpoint from the very start, a job that is killed early can be taken up like any other.
         srun "$slabmd" run "$system" --backend "$backend" --steps 0 "${outputs[@]}" "${@:3}"
     fi
@@ -97,17 +104,29 @@ if [ ! "$system" -ef "$checkpoint" ]; then
     mv "$origin.partial" "$origin"
 fi
 
-first_step=$(facts "$checkpoint" Steps | sed -n 's/.*, from step \([0-9]*\) .*/\1/p')
-[[ $first_step =~ ^[0-9]+$ ]] || refuse "slabmd info does not tell the step of $checkpoint"
-if [ "$first_step" -ge "$last_step" ]; then
-    echo "The checkpoint is already at step $first_step."
-    exit 0
-fi
-
 # A run that fails ends the chain here, with slabmd's status.
-report=$stem.from-$first_step.json
-srun "$slabmd" run "$checkpoint" --backend "$backend" --steps $((last_step - first_step)) --max-time "$max_time" \
-    "${outputs[@]}" --append --report "$report" "${later_options[@]}"
+if [ "$last_step" != end ]; then
+    first_step=$(facts "$checkpoint" Steps | sed -n 's/.*, from step \([0-9]*\) .*/\1/p')
+    [[ $first_step =~ ^[0-9]+$ ]] || refuse "slabmd info does not tell the step of $checkpoint"
+    if [ "$first_step" -ge "$last_step" ]; then
+        echo "The checkpoint is already at step $first_step."
+        exit 0
+    fi
+    report=$stem.from-$first_step.json
+    srun "$slabmd" run "$checkpoint" --backend "$backend" --steps $((last_step - first_step)) --max-time "$max_time" \
+        "${outputs[@]}" --append --report "$report" "${later_options[@]}"
+else
+    report=$stem.job-${SLURM_JOB_ID:-$$}.json
+    if [ ! -e "$checkpoint" ]; then
+        start=("$system" "${@:3}")
+    elif [[ $(facts "$checkpoint" "Stage|Then") == *"that is done" ]]; then
+        echo "The study is already done."
+        exit 0
+    else
+        start=("$checkpoint" --append "${later_options[@]}")
+    fi
+    srun "$slabmd" run --backend "$backend" "${start[@]}" --max-time "$max_time" "${outputs[@]}" --report "$report"
+fi
 
 # Any other stop, such as scancel's SIGTERM, means that somebody wants no more.
 if grep -Eq '^ *"stopped_by": *"(SIGUSR1|--max-time)"' "$report"; then

@@ -116,3 +116,29 @@ void collect_atoms(Collector *collector, bool with_forces, AtomSink sink, void *
             hand_over_in_order(collector, (int)first, count, with_forces, sink, context);
     }
 }
+
+static void append_atoms(void *context, const Atom *atoms, const Vec *forces, int count) {
+    (void)forces;
+    Atom **next = context;
+    memcpy(*next, atoms, count * sizeof *atoms);
+    *next += count;
+}
+
+void collect_range(Collector *collector, int first, int count, int receiver, Atom *atoms) {
+    const Comm *comm = collector->comm;
+    const int portion = portion_size(collector);
+    bool forwards = comm->rank == 0 && receiver != 0;
+    Atom *ordered = forwards ? allocate(count, sizeof *ordered) : atoms, *next = ordered;
+    for (int64_t done = 0; done < count; done += portion) {
+        int part = lesser(count - (int)done, portion);
+        gather_portion(collector, first + (int)done, part, false);
+        if (comm->rank == 0)
+            hand_over_in_order(collector, first + (int)done, part, false, append_atoms, &next);
+    }
+    if (forwards) {
+        comm_send(comm, ordered, count * sizeof *ordered, receiver);
+        free(ordered);
+    } else if (comm->rank == receiver && receiver != 0) {
+        comm_receive(comm, atoms, count * sizeof *atoms, 0);
+    }
+}

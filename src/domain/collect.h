@@ -37,4 +37,7 @@ void drop_snapshot(Collector *collector);
  * the device, and any thread may call it. */
 void collect_atoms(Collector *collector, bool with_forces, AtomSink sink, void *context);
 
+/* Collective, and not while there is a snapshot. Gives one rank the atoms of a range of ids, in order. */
+void collect_range(Collector *collector, int first, int count, int receiver, Atom *atoms);
+
 #endif

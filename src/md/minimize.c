@@ -29,3 +29,22 @@ void minimizer_finish(Simulation *simulation) {
     simulation_observe_velocities(simulation);
     enter_phase(&simulation->device, PHASE_OUTPUT);
 }
+
+void minimizer_remember(const Simulation *simulation, double memory[FIRE_MEMORY]) {
+    FireState state = fire_read_state(&simulation->fire);
+    const double values[FIRE_MEMORY] = {state.force_unit, state.dt,       state.bend,       state.dt_limit,
+                                        state.force2,     state.downhill, state.force_limit};
+    memcpy(memory, values, sizeof values);
+}
+
+void minimizer_recall(Simulation *simulation, const double memory[FIRE_MEMORY]) {
+    FireState state = fire_read_state(&simulation->fire);
+    state.force_unit = memory[0];
+    state.dt = memory[1];
+    state.bend = memory[2];
+    state.dt_limit = memory[3];
+    state.force2 = memory[4];
+    state.downhill = (int32_t)fmin(memory[5], INT32_MAX / 2);
+    state.force_limit = memory[6];
+    device_copy(&simulation->device, simulation->fire.arguments.fire, &state, sizeof state);
+}

@@ -22,4 +22,8 @@ Descent minimizer_descent(const Simulation *simulation);
 /* Stops the atoms, and measures the energies and the checksum. */
 void minimizer_finish(Simulation *simulation);
 
+/* Both local. With the atoms and their velocities, this is all that a stopped minimisation needs to go on. */
+void minimizer_remember(const Simulation *simulation, double memory[FIRE_MEMORY]);
+void minimizer_recall(Simulation *simulation, const double memory[FIRE_MEMORY]);
+
 #endif

@@ -13,6 +13,7 @@
 #include "model/potentials.h"
 #include "model/restraints.h"
 #include "model/settings.h"
+#include "model/stage.h"
 #include "physics/box.h"
 #include "physics/history.h"
 #include "physics/splitting.h"
@@ -104,6 +105,7 @@ typedef struct {
     History history;
     Lineage lineage;
     Settings settings;
+    StageInfo stage;
 
     Names names; /* on rank 0 only, which writes the files */
     int type_count;

@@ -5,12 +5,11 @@
 #include "app/engine_options.h"
 #include "app/report/setup.h"
 #include "app/report/terminal.h"
+#include "app/run/job.h"
 #include "app/run/load.h"
 #include "app/run/outputs.h"
 #include "app/run/overrides.h"
-#include "base/memory.h"
 #include "comm/comm.h"
-#include "io/system/system_file.h"
 #include "model/ewald.h"
 
 typedef struct {
@@ -53,24 +52,6 @@ const Syntax generate_syntax = {.name = "generate",
                                 .most_operands = 1,
                                 .groups = {{.title = "Options", .options = options}}};
 
-static void write_shares(const Comm *comm, const char *path, const Model *model, Share *share, Error *error) {
-    if (comm->rank != 0) {
-        comm_send(comm, share->atoms, share->count * sizeof(Atom), 0);
-        return;
-    }
-    SystemWriter *writer = system_writer_begin(path, model);
-    for (int rank = 0, ranks = comm->size; rank < ranks; rank++) {
-        int count =
-            (int)(share_start(model->atoms, rank + 1, ranks) - share_start(model->atoms, rank, ranks));
-        if (rank > 0) {
-            share->atoms = reallocate(share->atoms, count, sizeof(Atom));
-            comm_receive(comm, share->atoms, count * sizeof(Atom), rank);
-        }
-        system_writer_add(writer, share->atoms, NULL, count);
-    }
-    system_writer_commit(writer, error);
-}
-
 bool generate_command(const Comm *comm, int count, char *const *arguments, Error *error) {
     GenerateRequest request = {.order.temperature = -1, .seed = 1};
     Operands operands = {0};
@@ -83,8 +64,7 @@ bool generate_command(const Comm *comm, int count, char *const *arguments, Error
     Share share;
     if (outputs_reserve(&request.outputs, comm, error) &&
         load_generated(comm, request.order, (int[]){1, 1, 1}, request.seed, &model, &share, error)) {
-        write_shares(comm, request.outputs.paths[OUTPUT_SYSTEM], &model, &share, error);
-        if (comm_agree(comm, error) && ewald_choose(&model, error)) {
+        if (write_shares(comm, &request.outputs, OUTPUT_SYSTEM, &model, &share, NULL, error) && ewald_choose(&model, error)) {
             show_model(&model);
             say("Wrote        %s\n", printable(request.outputs.paths[OUTPUT_SYSTEM]));
         }

@@ -1,6 +1,5 @@
 /* `slabmd info`. A system file is loaded just as `run` would load it, so one that is shown is also valid. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "app/cli/commands.h"
 #include "app/engine_options.h"
@@ -8,7 +7,7 @@
 #include "app/report/terminal.h"
 #include "app/run/load.h"
 #include "app/run/outputs.h"
-#include "app/run/overrides.h"
+#include "app/run/study.h"
 #include "comm/comm.h"
 #include "io/describe.h"
 #include "model/ewald.h"
@@ -38,6 +37,35 @@ static void show_frames(const FileSummary *file) {
         say("Grid         %d x %d x %d\n", file->points[0], file->points[1], file->points[2]);
 }
 
+static void show_later_stage(const Model *model) {
+    const Settings *settings = &model->settings;
+    const UnitNames *unit = unit_names(model->units);
+    say("Then         stage %d, %s: ", model->stage.number, model->stage.name);
+    if (model->stage.task == TASK_MINIMIZE) {
+        say("a minimisation of up to %" PRId64 " steps\n", settings->steps);
+        return;
+    }
+    say("%" PRId64 " steps of %g %s", settings->steps, settings->dt, unit->time);
+    if (settings->thermostat != THERMOSTAT_NONE)
+        say(", %s at %g %s", thermostat_names[settings->thermostat], settings->temperature, unit->temperature);
+    if (settings->barostat.kind != BAROSTAT_NONE)
+        say(", %s barostat", barostat_names[settings->barostat.kind]);
+    say("%s\n", model->restraints.count && settings->restraint_scale > 0 ? ", restrained" : "");
+}
+
+/* The stage in hand is shown in full. */
+static void show_study(Study *study, Error *error) {
+    Model *model = &study->stages->model;
+    if (model->stage.number > 0)
+        show_stage(&model->stage);
+    if (ewald_choose(model, error))
+        show_model(model);
+    show_output_settings(&model->settings.outputs);
+    say("Fingerprint  %016" PRIx64 "\n", fingerprints_of_system(study->comm, model, &study->share).system);
+    for (int place = 1; place < study->count; place++)
+        show_later_stage(&study->stages[place].model);
+}
+
 bool info_command(const Comm *comm, int count, char *const *arguments, Error *error) {
     Operands operands;
     FileSummary file = {0};
@@ -47,20 +75,14 @@ bool info_command(const Comm *comm, int count, char *const *arguments, Error *er
         return false;
     comm_broadcast(comm, &file, sizeof file, 0);
     bool holds_frames = file.kind == FILE_TRAJECTORY || file.kind == FILE_FIELDS;
-    Model model;
-    Share share;
-    if (!holds_frames && !load_file(comm, operands.words[0], (int[]){1, 1, 1}, &model, &share, error))
-        return false;
-    say("File         %s, %s\n", printable(operands.words[0]), output_kind_names[file.kind]);
-    if (holds_frames) {
-        show_frames(&file);
-        return true;
+    Study study = {0};
+    if (holds_frames || study_load(&study, comm, operands.words[0], (int[]){1, 1, 1}, error)) {
+        say("File         %s, %s\n", printable(operands.words[0]), output_kind_names[file.kind]);
+        if (holds_frames)
+            show_frames(&file);
+        else
+            show_study(&study, error);
     }
-    if (ewald_choose(&model, error))
-        show_model(&model);
-    show_output_settings(&model.settings.outputs);
-    say("Fingerprint  %016" PRIx64 "\n", fingerprints_of_system(comm, &model, &share).system);
-    free(share.atoms);
-    model_destroy(&model);
+    study_destroy(&study);
     return error->status == STATUS_OK;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "app/cli/commands.h"
+#include "app/run/study_run.h"
 #include "model/tiling.h"
 
 #define FIELD(name) .offset = offsetof(RunRequest, options.name)
@@ -12,6 +13,7 @@
 
 // clang-format off
 static const Option physics_options[] = {
+    {"--stage", "NAME", OPTION_TEXT, FIELD(stage), "run only this stage of a study; its number will do"},
     {"--friction", "RATE", OPTION_REAL, FIELD(overrides.friction), "Langevin friction of all atom types", 0, 1e12},
     {"--new-velocities", NULL, OPTION_FLAG, FIELD(overrides.new_velocities), "draw them at the temperature, even if the file has some"},
     {"--replicate", "AxBxC", OPTION_TRIPLE, FIELD(overrides.copies), "tile the system"},
@@ -54,6 +56,7 @@ const Syntax run_syntax = {
     .description =
         "Simulates a system file, or continues a checkpoint. Options override the file's settings, and are\n"
         "in its units. The word \"run\" may be left out, and so may mpirun.\n"
+        "A file with stages runs all that are left, and --steps is then the most that each takes.\n"
         "Frames and energies that the file asks for go to new files named after it. So does the state, if "
         "the\n"
         "run is stopped or lasts a minute.",
@@ -119,9 +122,15 @@ bool run_request_parse(RunRequest *request, int count, char *const *arguments, E
     return check_needs(&request->options, job, error);
 }
 
-static void run_model(void *context, Model *model, Share *share, Error *error) {
-    RunRequest *request = context;
-    run_dynamics(&request->job, &request->options, model, share, error);
+static void run_input(Job *job, RunOptions *options, Error *error) {
+    Study study;
+    if (study_load(&study, job->comm, job->outputs.input, options->overrides.copies, error)) {
+        if (study.stages->model.stage.number > 0 || options->stage)
+            run_study(job, options, &study, error);
+        else
+            run_dynamics(job, options, &study.stages->model, &study.share, NULL, error);
+    }
+    study_destroy(&study);
 }
 
 bool run_command(const Comm *comm, int count, char *const *arguments, Error *error) {
@@ -129,6 +138,6 @@ bool run_command(const Comm *comm, int count, char *const *arguments, Error *err
     if (run_request_parse(&request, count, arguments, error))
         check_grid(&request.job.engine, comm->size, error);
     if (job_start(&request.job, comm, error))
-        job_work_on_input(&request.job, request.options.overrides.copies, run_model, &request, error);
+        run_input(&request.job, &request.options, error);
     return job_end(&request.job, error);
 }

@@ -131,3 +131,28 @@ void json_numbers(Json *json, const char *key, const double *values, int count) 
         json_number(json, NULL, values[n]);
     json_close(json, ']');
 }
+
+Json *json_draft_list(JsonList *list) {
+    if (!list->json.stream)
+        list->json = (Json){.stream = open_memstream(&list->text, &list->size), .depth = 2};
+    if (!list->json.stream)
+        fail_machine("out of memory for the report");
+    return &list->json;
+}
+
+void json_add_list(Json *json, const char *key, JsonList *list) {
+    FILE *stream = json_draft_list(list)->stream;
+    if (fflush(stream) != 0 || ferror(stream))
+        fail_machine("out of memory for the report");
+    json_open(json, key, '[');
+    fwrite(list->text, 1, list->size, json->stream);
+    json->needs_comma = list->json.needs_comma;
+    json_close(json, ']');
+}
+
+void json_list_destroy(JsonList *list) {
+    if (list->json.stream)
+        fclose(list->json.stream);
+    free(list->text);
+    *list = (JsonList){0};
+}

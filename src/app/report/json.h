@@ -36,4 +36,16 @@ void json_unsigned(Json *json, const char *key, uint64_t value);
 void json_boolean(Json *json, const char *key, bool value);
 void json_numbers(Json *json, const char *key, const double *values, int count);
 
+/* An array that is put together in memory, to become a member of a file's outermost object. All zero is an
+ * empty one. Its values are written to the Json that json_draft_list() returns. */
+typedef struct {
+    Json json;
+    char *text;
+    size_t size;
+} JsonList;
+
+Json *json_draft_list(JsonList *list);
+void json_add_list(Json *json, const char *key, JsonList *list);
+void json_list_destroy(JsonList *list);
+
 #endif

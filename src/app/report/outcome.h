@@ -52,6 +52,7 @@ typedef struct {
     int64_t timed_steps, rebuilds;
     double seconds; /* of the rank that took longest */
 
+    int64_t steps_before; /* of the same run, in earlier stages, which are to be reported with these */
     uint64_t checksum;
     const char *stopped_by; /* null if the run went to its end */
     bool has_overrun;       /* the user has been told of a density beyond its EAM table */

@@ -206,12 +206,13 @@ static void report_domains(Json *json, const Outcome *outcome) {
 
 void report_run(Json *json, const Outcome *outcome, bool passed) {
     const Model *model = outcome->model;
+    int64_t first_step = model->step - outcome->steps_before;
     int64_t last_step = outcome->row_count > 0 ? outcome->last_row.step : model->step;
     json_string(json, "input", outcome->input);
     report_system(json, model);
     report_settings(json, model->settings, outcome->options);
-    json_integer(json, "steps", last_step - model->step);
-    json_integer(json, "first_step", model->step);
+    json_integer(json, "steps", last_step - first_step);
+    json_integer(json, "first_step", first_step);
     json_integer(json, "last_step", last_step);
     if (passed) {
         report_speed(json, outcome);
@@ -221,7 +222,7 @@ void report_run(Json *json, const Outcome *outcome, bool passed) {
     report_history(json, outcome, passed);
 }
 
-static void report_outcome(Json *json, const Outcome *outcome, bool passed) {
+void report_outcome(Json *json, const Outcome *outcome, bool passed) {
     if (passed) {
         char checksum[17];
         snprintf(checksum, sizeof checksum, "%016" PRIx64, outcome->checksum);
@@ -230,18 +231,4 @@ static void report_outcome(Json *json, const Outcome *outcome, bool passed) {
     }
     report_job(json, outcome->machine);
     report_run(json, outcome, passed);
-}
-
-bool report_begin(Json *json, const char *path, const Error *verdict, Error *error) {
-    if (!json_create(json, path, error))
-        return false;
-    json_open(json, NULL, '{');
-    report_verdict(json, verdict, "fail");
-    return true;
-}
-
-bool report_end(Json *json, const char *path, const Outcome *outcome, bool has_result, Error *error) {
-    report_outcome(json, outcome, has_result);
-    json_close(json, '}');
-    return json_commit(json, path, error);
 }

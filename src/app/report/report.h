@@ -5,15 +5,13 @@
 #include "app/report/json.h"
 #include "app/report/outcome.h"
 
-/* A stage's report is these two calls, with any members of the command's own between them. `verdict` is what
- * went wrong, if anything did. Without a result, the report has neither a checksum nor a speed. */
-bool report_begin(Json *json, const char *path, const Error *verdict, Error *error);
-bool report_end(Json *json, const char *path, const Outcome *outcome, bool has_result, Error *error);
-
 /* Its parts, as members of the open object. */
 void report_job(Json *json, const Machine *machine);
 void report_seat(Json *json, const Seat *seat);
 void report_verdict(Json *json, const Error *verdict, const char *unless_pass);
 void report_run(Json *json, const Outcome *outcome, bool passed);
+
+/* The job and the run together. One that has not passed has neither a checksum nor a speed. */
+void report_outcome(Json *json, const Outcome *outcome, bool passed);
 
 #endif

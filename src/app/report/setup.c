@@ -212,6 +212,11 @@ void show_system(const Model *model) {
     show_force_field(model);
 }
 
+void show_stage(const StageInfo *stage) {
+    say("Stage        %d of %d, %s: a %s%s\n", stage->number, stage->count, stage->name,
+        stage->task == TASK_MINIMIZE ? "minimisation" : "run", stage->is_done ? " that is done" : "");
+}
+
 void show_model(const Model *model) {
     show_system(model);
     show_settings(model);

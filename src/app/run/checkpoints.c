@@ -10,11 +10,14 @@
 #include "app/run/stops.h"
 #include "base/paths.h"
 
-/* A run that is over within a minute is cheaper to repeat than to clear up after. */
-enum { FIRST_SECONDS = 60, USUAL_INTERVAL = 15 * 60 };
+enum { USUAL_INTERVAL = 15 * 60 };
 
 static Outputs *outputs_of(const Checkpoints *checkpoints) {
     return &checkpoints->stage->job->outputs;
+}
+
+static CheckpointClock *clock_of(const Checkpoints *checkpoints) {
+    return &checkpoints->stage->job->checkpoint_clock;
 }
 
 static bool rank_0_says(const Checkpoints *checkpoints, bool answer) {
@@ -26,13 +29,14 @@ Model checkpoint_model(const Checkpoints *checkpoints) {
     const Model *model = checkpoints->stage->model;
     const Simulation *simulation = checkpoints->stage->simulation;
     Model now = *model;
-    now.is_checkpoint = true;
+    now.is_checkpoint = now.has_velocities = true;
     now.settings = settings_to_keep(model, &checkpoints->stored);
     now.step = simulation_step(simulation);
     now.time = simulation_time(simulation);
     now.origin = model_time_origin(model);
     now.unfinished.steps_done =
         now.step < model_last_step(model) ? model->unfinished.steps_done + now.step - model->step : 0;
+    now.stage.is_done = now.step >= model_last_step(model);
     now.history = simulation_history(simulation);
     now.lineage = checkpoints->lineage;
     now.lineage.seal =
@@ -89,7 +93,7 @@ bool checkpoints_open(Checkpoints *checkpoints, const RunOptions *options, Error
     const Model *model = checkpoints->stage->model;
     const Outputs *outputs = outputs_of(checkpoints);
     const char *path = outputs->paths[OUTPUT_CHECKPOINT];
-    bool is_named = path && !outputs->default_names[OUTPUT_CHECKPOINT],
+    bool is_named = output_is_named(outputs, OUTPUT_CHECKPOINT),
          is_input = path && path_is_same(path, outputs->input);
 
     checkpoints->lineage = model->lineage;
@@ -97,19 +101,21 @@ bool checkpoints_open(Checkpoints *checkpoints, const RunOptions *options, Error
     checkpoints->are_kept = rank_0_says(checkpoints, path != NULL);
     checkpoints->is_asked_for =
         rank_0_says(checkpoints, is_named || is_input || model->settings.outputs.checkpoint_every > 0);
-    checkpoints->is_promised = checkpoints->is_asked_for ||
+    CheckpointClock *clock = clock_of(checkpoints);
+    clock->is_promised |= checkpoints->is_asked_for ||
                                model->unfinished.steps_done > 0; /* a long run's last job may be short */
     checkpoints->interval = options->checkpoint_time > 0 ? options->checkpoint_time : USUAL_INTERVAL;
-    checkpoints->due_time = fmin(FIRST_SECONDS, checkpoints->interval);
+    if (options->checkpoint_time > 0)
+        clock->due_time = fmin(clock->due_time, clock->last_time + checkpoints->interval);
     bool would_replace =
-        is_named && !is_input && !outputs->overwrite && output_holds_data(outputs, OUTPUT_CHECKPOINT);
+        is_named && !is_input && !outputs->overwrite && !clock->is_claimed && output_holds_data(outputs, OUTPUT_CHECKPOINT);
     return !rank_0_says(checkpoints, would_replace) || check_old_checkpoint(checkpoints, options, error);
 }
 
 /* ---- When one is due ---- */
 
 bool checkpoint_is_overdue(const Checkpoints *checkpoints) {
-    return checkpoints->are_kept && seconds_since_start() >= checkpoints->due_time;
+    return checkpoints->are_kept && seconds_since_start() >= clock_of(checkpoints)->due_time;
 }
 
 bool checkpoint_is_due(Checkpoints *checkpoints, bool is_last, bool was_interrupted) {
@@ -118,7 +124,7 @@ bool checkpoint_is_due(Checkpoints *checkpoints, bool is_last, bool was_interrup
     if (!checkpoints->are_kept)
         return false;
     if (is_last)
-        return was_interrupted || checkpoints->is_promised ||
+        return was_interrupted || clock_of(checkpoints)->is_promised ||
                rank_0_says(checkpoints, checkpoint_is_overdue(checkpoints));
     return was_interrupted ||
            (step > model->step && falls_on(step, model->settings.outputs.checkpoint_every));
@@ -147,8 +153,10 @@ bool checkpoint_conclude(Checkpoints *checkpoints, int64_t step, bool is_last, E
 }
 
 void checkpoint_restart_clock(Checkpoints *checkpoints) {
-    checkpoints->is_promised = true;
-    checkpoints->due_time = seconds_since_start() + checkpoints->interval;
+    CheckpointClock *clock = clock_of(checkpoints);
+    clock->is_promised = true;
+    clock->last_time = seconds_since_start();
+    clock->due_time = clock->last_time + checkpoints->interval;
 }
 
 static bool save(Checkpoints *checkpoints, const Model *now, const FieldSums *sums) {

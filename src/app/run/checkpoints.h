@@ -13,11 +13,10 @@ typedef struct {
     Lineage lineage;    /* the caller keeps its links up to date */
     bool are_kept;      /* false for --checkpoint none */
     bool is_asked_for;  /* by an option or by the input, and not only by default */
-    bool is_promised;   /* the run ends with a checkpoint, however soon it ends */
     bool has_failed;    /* the last attempt to write */
     int64_t old_step;   /* of the checkpoint that was at the path, or 0; no earlier state replaces it */
     int64_t saved_step; /* of the last one written, or -1 */
-    double interval, due_time; /* in seconds since the start of the program */
+    double interval; /* in seconds */
 } Checkpoints;
 
 /* Local. The model as a checkpoint of the present step has it. It shares the memory of the stage's model. */

@@ -11,8 +11,16 @@
 /* `kinds` has a bit for each OutputKind to be named and reserved. No file of the chosen names exists. */
 bool outputs_name_anew(Outputs *outputs, unsigned kinds, Error *error);
 
-/* For --append: from protein.run2.checkpoint.h5 the run goes on with protein.run2.h5md and protein.run2.csv,
- * whether they exist or not. If `renews_input`, an input of such a name is also the run's checkpoint. */
-bool outputs_name_as_before(Outputs *outputs, unsigned kinds, bool renews_input, Error *error);
+/* The outputs of one stage, which get its name too: protein.nvt.h5md. `stage` is null for those of the job. */
+typedef struct {
+    Outputs *outputs;
+    unsigned kinds;
+    const char *stage;
+} Naming;
+
+/* Names them all from one stem; the last must be those of the job. They are new, unless the job appends. Then
+ * from protein.run2.checkpoint.h5 it goes on with protein.run2.h5md and protein.run2.csv, whether they exist
+ * or not. If `renews_input`, an input of such a name is also its checkpoint. */
+bool outputs_name_together(const Naming *namings, int count, bool renews_input, Error *error);
 
 #endif

@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 
-#include "app/report/report.h"
 #include "app/report/results.h"
 #include "app/report/setup.h"
 #include "app/report/trace.h"
@@ -16,6 +15,7 @@ typedef struct {
     Stage stage;
     const RunOptions *options;
     RunFiles *files;
+    Ending *ending; /* null outside a study */
     bool is_sound; /* the simulation exists, and its last steps have succeeded */
 } Run;
 
@@ -98,7 +98,8 @@ static void simulate(Run *run, Share *share, Error *error) {
 static void show_setup(const Run *run, const Settings *stored) {
     const Model *model = run->stage.model;
     const Outputs *outputs = &run->stage.job->outputs;
-    job_show_setup(run->stage.job);
+    if (!run->ending)
+        job_show_setup(run->stage.job);
     show_model(model);
     show_output_settings(&model->settings.outputs);
     const char *label = "Files";
@@ -138,19 +139,15 @@ static void show_result(const Run *run) {
 }
 
 static void write_report(const Run *run, Error *error) {
-    const char *const *paths = run->stage.job->outputs.paths;
+    Job *job = run->stage.job;
     const Error verdict = *error;
-    Json json;
-    if (!paths[OUTPUT_REPORT] || run->stage.job->comm->rank != 0 ||
-        !report_begin(&json, paths[OUTPUT_REPORT], &verdict, error))
-        return;
-    json_open_row(&json, "files", '{');
-    json_string(&json, "trajectory", paths[OUTPUT_TRAJECTORY]);
-    json_string(&json, "fields", paths[OUTPUT_FIELDS]);
-    json_string(&json, "log", paths[OUTPUT_LOG]);
-    json_string(&json, "checkpoint", run_files_have_checkpoint(run->files) ? paths[OUTPUT_CHECKPOINT] : NULL);
-    json_close(&json, '}');
-    report_end(&json, paths[OUTPUT_REPORT], run->stage.outcome, verdict.status == STATUS_OK, error);
+    StageReport report = {
+        .outcome = run->stage.outcome,
+        .verdict = &verdict,
+        .has_result = verdict.status == STATUS_OK,
+        .has_files = true,
+        .checkpoint = run_files_have_checkpoint(run->files) ? job->outputs.paths[OUTPUT_CHECKPOINT] : NULL};
+    job_report(job, &report, run->ending, error);
 }
 
 static void rescue_if_failed(Run *run, Error *error) {
@@ -180,10 +177,23 @@ static void wind_up(Run *run, Error *error) {
     rescue_if_failed(run, error);
 }
 
-bool run_dynamics(Job *job, RunOptions *options, Model *model, Share *share, Error *error) {
+/* The model is made what reading its checkpoint would make it. */
+static void hand_on(Run *run) {
+    Ending *ending = run->ending;
+    ending->was_stopped = run->stage.outcome->stopped_by != NULL;
+    if (ending->was_stopped || ending->is_last)
+        return;
+    ending->model = run_files_state(run->files);
+    ending->model.is_replicated = false;
+    ending->model.has_history = true;
+    ending->model.after_langevin = ending->model.settings.thermostat == THERMOSTAT_LANGEVIN;
+    *ending->share = stage_collect_share(&run->stage);
+}
+
+bool run_dynamics(Job *job, RunOptions *options, Model *model, Share *share, Ending *ending, Error *error) {
     const Settings stored = model->settings;
     Outcome outcome = {0};
-    Run run = {.stage = {.job = job, .model = model, .outcome = &outcome}, .options = options};
+    Run run = {.stage = {.job = job, .model = model, .outcome = &outcome}, .options = options, .ending = ending};
     if (!run_options_apply(options, job, model, error))
         return false;
     run.files = run_files_create(&run.stage, options, &stored, share, error);
@@ -193,6 +203,8 @@ bool run_dynamics(Job *job, RunOptions *options, Model *model, Share *share, Err
     show_setup(&run, &stored);
     simulate(&run, share, error);
     wind_up(&run, error);
+    if (ending && error->status == STATUS_OK)
+        hand_on(&run);
     run_files_destroy(run.files);
     stage_destroy(&run.stage);
     outcome_destroy(&outcome);

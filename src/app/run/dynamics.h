@@ -6,6 +6,6 @@
 
 /* Collective. Applies the options to the model, takes its steps, and writes the job's outputs and the
  * terminal's account. The simulation takes over the share's atoms, if it gets that far. */
-bool run_dynamics(Job *job, RunOptions *options, Model *model, Share *share, Error *error);
+bool run_dynamics(Job *job, RunOptions *options, Model *model, Share *share, Ending *ending, Error *error);
 
 #endif

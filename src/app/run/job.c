@@ -4,11 +4,15 @@
 
 #include "app/report/setup.h"
 #include "app/report/terminal.h"
-#include "app/run/load.h"
+#include "base/memory.h"
 #include "io/system/system_file.h"
+
+/* A run that is over within a minute is cheaper to repeat than to clear up after. */
+enum { SECONDS_TO_FIRST_CHECKPOINT = 60 };
 
 bool job_start(Job *job, const Comm *comm, Error *error) {
     job->comm = comm;
+    job->checkpoint_clock.due_time = SECONDS_TO_FIRST_CHECKPOINT;
     if (!comm_agree(comm, error) || !machine_choose(comm, &job->engine.machine, &job->machine, error))
         return false;
     job->worker = job->machine;
@@ -19,17 +23,8 @@ bool job_start(Job *job, const Comm *comm, Error *error) {
 bool job_end(Job *job, Error *error) {
     outputs_release(&job->outputs);
     machine_release(&job->machine);
+    json_list_destroy(&job->stage_reports);
     return comm_agree(job->comm, error);
-}
-
-void job_work_on_input(Job *job, const int copies[3], ModelWork work, void *context, Error *error) {
-    Model model;
-    Share share;
-    if (!load_file(job->comm, job->outputs.input, copies, &model, &share, error))
-        return;
-    work(context, &model, &share, error);
-    free(share.atoms);
-    model_destroy(&model);
 }
 
 bool job_check_options_agree(const Job *job, uint64_t hash, Error *error) {
@@ -90,4 +85,47 @@ void stage_write_system(Stage *stage, OutputKind kind, const Model *model, const
     collect_atoms(&stage->simulation->collector, false, writer ? system_writer_add : discard_atoms, writer);
     if (writer)
         system_writer_commit(writer, error);
+}
+
+static int share_size(const Model *model, int rank, int ranks) {
+    return (int)(share_start(model->atoms, rank + 1, ranks) - share_start(model->atoms, rank, ranks));
+}
+
+bool write_shares(const Comm *comm, Outputs *outputs, OutputKind kind, const Model *model, const Share *share,
+                  const Vec *descent, Error *error) {
+    if (comm->rank == 0)
+        output_is_ours(outputs, kind, error);
+    if (!comm_agree(comm, error))
+        return false;
+    if (comm->rank != 0) {
+        comm_send(comm, share->atoms, share->count * sizeof(Atom), 0);
+        if (descent)
+            comm_send(comm, descent, share->count * sizeof(Vec), 0);
+        return comm_agree(comm, error);
+    }
+    SystemWriter *writer = system_writer_begin(outputs->paths[kind], model);
+    system_writer_add(writer, share->atoms, descent, share->count);
+    for (int rank = 1; rank < comm->size; rank++) {
+        int count = share_size(model, rank, comm->size);
+        Atom *atoms = allocate(count, sizeof *atoms);
+        Vec *velocities = descent ? allocate(count, sizeof *velocities) : NULL;
+        comm_receive(comm, atoms, count * sizeof *atoms, rank);
+        if (descent)
+            comm_receive(comm, velocities, count * sizeof *velocities, rank);
+        system_writer_add(writer, atoms, velocities, count);
+        free(velocities);
+        free(atoms);
+    }
+    system_writer_commit(writer, error);
+    return comm_agree(comm, error);
+}
+
+Share stage_collect_share(Stage *stage) {
+    const Comm *comm = stage->job->comm;
+    Share share = {.count = share_size(stage->model, comm->rank, comm->size)};
+    share.atoms = allocate(share.count, sizeof *share.atoms);
+    for (int rank = 0; rank < comm->size; rank++)
+        collect_range(&stage->simulation->collector, (int)share_start(stage->model->atoms, rank, comm->size),
+                      share_size(stage->model, rank, comm->size), rank, share.atoms);
+    return share;
 }

@@ -7,6 +7,7 @@
 #include "app/run/merge_catalogues.h"
 #include "base/memory.h"
 #include "base/memory_limit.h"
+#include "io/system/stages_file.h"
 #include "io/system/system_reader.h"
 #include "model/ewald.h"
 #include "model/flat.h"
@@ -38,7 +39,7 @@ static const char *short_range_cutoff_name(const Model *model, double cutoff) {
                                                            : "/forcefield/lj/cutoff";
 }
 
-static bool check_box(const Model *model, Error *error) {
+bool load_check_box(const Model *model, Error *error) {
     const double *edges = model->box.edges;
     double shortest = box_least_width(&model->box), longest = fmax(edges[0], fmax(edges[1], edges[2]));
     double cutoff = model_cutoff(model);
@@ -94,7 +95,7 @@ static bool take_share(const Comm *comm, Listing *cell, const int copies[3], Mod
                          INT32_MAX);
     restraints_tile(&model->restraints, &model->box, cell->atoms, cell->count, copies);
     tiling_enlarge(copies, model);
-    if (!check_box(model, error))
+    if (!load_check_box(model, error))
         return false;
     int first = first_id(comm, model, comm->rank);
     share->count = first_id(comm, model, comm->rank + 1) - first;
@@ -125,27 +126,40 @@ static bool finish(bool loaded, Listing *cell, Model *model, Share *share) {
     return loaded;
 }
 
-bool load_file(const Comm *comm, const char *path, const int copies[3], Model *model, Share *share,
-               Error *error) {
+bool load_stage(const Comm *comm, const char *path, int stage, const int copies[3], Model *model, Share *share,
+                StageEntry *entry, Error *error) {
+    *entry = (StageEntry){0};
     *model = (Model){0};
     *share = (Share){0};
     Listing cell = {0};
     Error cause = {0};
     bool whole = !tiling_is_trivial(copies);
-    SystemReader *reader = system_reader_open(comm, path, model, error);
+    SystemReader *reader = system_reader_open(comm, path, stage, model, error);
     bool loaded = reader && flat_check_triple(&model->box, "--replicate", copies, error) &&
                   check_size(comm, tiled_atoms(model, copies), whole ? (double)model->atoms : 0, &cause);
     if (loaded) {
+        const int64_t copy_count = (int64_t)copies[0] * copies[1] * copies[2];
         int first = whole ? 0 : first_id(comm, model, comm->rank);
         listing_init(&cell, first, first_id(comm, model, whole ? comm->size : comm->rank + 1) - first);
         loaded = system_reader_list(reader, model, &cell, error) &&
-                 system_reader_names(reader, model, (int64_t)copies[0] * copies[1] * copies[2], error) &&
-                 take_share(comm, &cell, copies, model, share, &cause);
+                 (stage != STAGE_IN_HAND || system_reader_names(reader, model, copy_count, error)) &&
+                 take_share(comm, &cell, copies, model, share, &cause) &&
+                 system_reader_entry(reader, model, copy_count, entry, error);
     }
     system_reader_close(reader);
     if (cause.status != STATUS_OK)
         error_set(error, cause.status, "%s%s: %s", path, whole ? ", replicated" : "", cause.message);
+    if (!loaded)
+        stage_entry_destroy(entry);
     return finish(loaded, &cell, model, share);
+}
+
+bool load_file(const Comm *comm, const char *path, const int copies[3], Model *model, Share *share,
+               Error *error) {
+    StageEntry entry;
+    bool loaded = load_stage(comm, path, STAGE_IN_HAND, copies, model, share, &entry, error);
+    stage_entry_destroy(&entry);
+    return loaded;
 }
 
 static double total(const Comm *comm, Sum sum) {

@@ -51,6 +51,11 @@ bool output_spares(const Outputs *outputs, OutputKind kind, const char *input, E
 /* False, with STATUS_MACHINE, if another job has taken the output over since it was reserved. */
 bool output_is_ours(Outputs *outputs, OutputKind kind, Error *error);
 
+/* Whether the command line has named it. The answer is the same on all ranks. */
+static inline bool output_is_named(const Outputs *outputs, OutputKind kind) {
+    return outputs->paths[kind] && !outputs->default_names[kind];
+}
+
 /* Whether the output is an ordinary file that is there already, and not empty. */
 bool output_holds_data(const Outputs *outputs, OutputKind kind);
 

@@ -43,14 +43,16 @@ static bool settle_thermostat(const Overrides *overrides, const Settings *stored
     if (settings->thermostat != THERMOSTAT_NONE && settings->temperature < 0)
         return error_set(error, STATUS_INPUT, "the %s thermostat needs --temperature: %s stores none", name,
                          input);
+    if (overrides->new_velocities && settings->temperature < 0)
+        return error_set(error, STATUS_INPUT, "--new-velocities needs --temperature: %s stores none", input);
+    if (overrides->may_be_idle)
+        return true;
     if (IS_CHANGED(changes, final_temperature) && settings->thermostat == THERMOSTAT_NONE)
         return error_set(error, STATUS_INPUT, "--final-temperature needs --thermostat langevin or bussi");
     if (overrides->friction >= 0 && settings->thermostat != THERMOSTAT_LANGEVIN)
         return error_set(error, STATUS_INPUT, "--friction needs --thermostat langevin, not %s", name);
     if (IS_CHANGED(changes, coupling_time) && settings->thermostat != THERMOSTAT_BUSSI)
         return error_set(error, STATUS_INPUT, "--coupling-time needs --thermostat bussi, not %s", name);
-    if (overrides->new_velocities && settings->temperature < 0)
-        return error_set(error, STATUS_INPUT, "--new-velocities needs --temperature: %s stores none", input);
     return true;
 }
 
@@ -87,8 +89,9 @@ static bool check_barostat(const Model *model, const char *input, Error *error) 
     return check_axes(barostat, box_dimensions(&model->box), input, error);
 }
 
-static bool settle_barostat(const SettingChanges *changes, const Settings *stored, const char *input,
+static bool settle_barostat(const Overrides *overrides, const Settings *stored, const char *input,
                             Model *model, Error *error) {
+    const SettingChanges *changes = &overrides->changes;
     BarostatSettings *barostat = &model->settings.barostat;
     /* An axis that the file holds fixed stays so, unless the kind is asked for as well. */
     for (int axis = 0; axis < 3 && !IS_CHANGED(changes, barostat.kind); axis++)
@@ -96,7 +99,7 @@ static bool settle_barostat(const SettingChanges *changes, const Settings *store
             barostat->compressibility[axis] = 0;
     if (barostat->kind != BAROSTAT_NONE)
         return check_barostat(model, input, error);
-    for (const Option *setting = settings_table; setting->name; setting++)
+    for (const Option *setting = settings_table; setting->name && !overrides->may_be_idle; setting++)
         if (setting->section == SETTINGS_BAROSTAT && setting->offset != offsetof(Settings, barostat.kind) &&
             changes_include(changes, setting->offset))
             return error_set(error, STATUS_INPUT,
@@ -167,10 +170,11 @@ bool overrides_apply(const Overrides *overrides, const char *input, Model *model
         return error_set(error, STATUS_INPUT, "%" PRId64 " steps from step %" PRId64 " pass the limit of %g",
                          model->settings.steps, model->step, MOST_STEPS);
     change_ewald_tolerance(overrides->ewald_tolerance, &model->coulomb);
-    double scale = IS_CHANGED(changes, restraint_scale) ? changes->values.restraint_scale : -1;
+    bool scales = IS_CHANGED(changes, restraint_scale) && (model->restraints.count || !overrides->may_be_idle);
+    double scale = scales ? changes->values.restraint_scale : -1;
     return settle_thermostat(overrides, &stored, input, model, error) &&
-           settle_barostat(changes, &stored, input, model, error) &&
-           check_effects(overrides, &stored, input, model, error) &&
+           settle_barostat(overrides, &stored, input, model, error) &&
+           (overrides->may_be_idle || check_effects(overrides, &stored, input, model, error)) &&
            scale_restraints(scale, input, model, error) && ewald_choose(model, error);
 }
 

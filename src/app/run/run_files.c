@@ -24,9 +24,7 @@ static bool name_the_rest(RunFiles *files, Error *error) {
         growing | if_unnamed(files, OUTPUT_CHECKPOINT, !is_declined(files->options, OUTPUT_CHECKPOINT));
     bool renews_input = model->is_checkpoint && (growing || model->unfinished.steps_done > 0);
     Error cause = {0};
-    if (!kinds ||
-        (files->outputs->append ? outputs_name_as_before(files->outputs, kinds, renews_input, &cause)
-                                : outputs_name_anew(files->outputs, kinds, &cause)))
+    if (!kinds || outputs_name_together(&(Naming){files->outputs, kinds, NULL}, 1, renews_input, &cause))
         return true;
     if (growing || files->asked->checkpoint_every > 0 || (renews_input && files->outputs->append))
         return error_set(error, cause.status, "%s", cause.message);
@@ -156,4 +154,8 @@ bool run_files_open(RunFiles *files, Error *error) {
         sampler_start(&files->sampler, files->stage->simulation, &files->sums, files->progress.field_points,
                       files->options->fields_average);
     return true;
+}
+
+Model run_files_state(const RunFiles *files) {
+    return checkpoint_model(&files->checkpoints);
 }

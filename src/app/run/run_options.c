@@ -19,11 +19,11 @@ static int64_t table_interval(int64_t steps) {
 static bool settle_trajectory(RunOptions *options, const Outputs *outputs, Model *model, Error *error) {
     OutputSettings *settings = &model->settings.outputs;
     const char *rows = options->trajectory_atoms;
-    if (outputs->paths[OUTPUT_TRAJECTORY] && !settings->trajectory_every)
+    if (output_is_named(outputs, OUTPUT_TRAJECTORY) && !settings->trajectory_every)
         settings->trajectory_every = DEFAULT_FRAME_INTERVAL;
     if (is_declined(options, OUTPUT_TRAJECTORY))
         settings->trajectory_every = 0;
-    else if (!settings->trajectory_every && (rows || IS_CHANGED(&options->overrides.changes, outputs.write)))
+    else if (!settings->trajectory_every && !options->overrides.may_be_idle && (rows || IS_CHANGED(&options->overrides.changes, outputs.write)))
         return error_set(error, STATUS_INPUT, "%s needs --trajectory FILE",
                          rows ? "--trajectory-atoms" : "--write");
     if (!settings->trajectory_every)
@@ -37,7 +37,7 @@ static bool settle_trajectory(RunOptions *options, const Outputs *outputs, Model
  */
 static void settle_energies(RunOptions *options, const Outputs *outputs, Settings *settings) {
     int64_t *log_every = &settings->outputs.log_every;
-    bool has_log = (outputs->paths[OUTPUT_LOG] || *log_every) && !is_declined(options, OUTPUT_LOG);
+    bool has_log = (output_is_named(outputs, OUTPUT_LOG) || *log_every) && !is_declined(options, OUTPUT_LOG);
     bool has_own_interval =
         IS_CHANGED(&options->overrides.changes, outputs.log_every) || (*log_every && !options->energy_every);
     if (!options->energy_every)
@@ -53,7 +53,7 @@ static void take_up_outputs(RunOptions *options, const Outputs *outputs, Model *
         return;
     model->settings.outputs = run->outputs;
     if (!options->trajectory_atoms && run->trajectory_atoms[0] &&
-        (outputs->append || !outputs->paths[OUTPUT_TRAJECTORY]))
+        (outputs->append || !output_is_named(outputs, OUTPUT_TRAJECTORY)))
         options->trajectory_atoms = run->trajectory_atoms;
 }
 
@@ -69,8 +69,11 @@ static void note_outputs(const RunOptions *options, Model *model) {
 
 static bool settle_all(RunOptions *options, const Outputs *outputs, Model *model, Error *error) {
     take_up_outputs(options, outputs, model);
-    if (!overrides_apply(&options->overrides, outputs->input, model, error) ||
-        !check_warmup(options->warmup, model_last_step(model) - model->step, error))
+    if (!overrides_apply(&options->overrides, outputs->input, model, error))
+        return false;
+    if (options->overrides.may_be_idle && options->warmup >= model_last_step(model) - model->step)
+        options->warmup = 0;
+    if (!check_warmup(options->warmup, model_last_step(model) - model->step, error))
         return false;
     if (model->box.is_flat && outputs->paths[OUTPUT_FIELDS])
         return error_set(error, STATUS_INPUT, "--fields needs three dimensions, and %s has two",
@@ -95,7 +98,7 @@ static uint64_t hash_run(const RunOptions *options, const Outputs *outputs, cons
                                options->fields_average,
                                options->warmup,
                                options->declined,
-                               outputs->paths[OUTPUT_CHECKPOINT] != NULL,
+                               output_is_named(outputs, OUTPUT_CHECKPOINT),
                                outputs->paths[OUTPUT_FIELDS] != NULL,
                                outputs->paths[OUTPUT_TRACE] != NULL};
     uint64_t hash = fingerprint_of_state(model, 0, 0);

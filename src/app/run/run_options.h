@@ -10,6 +10,7 @@
 /* An interval of 0, a negative time or a null text means that the option was not given. */
 typedef struct {
     Overrides overrides;
+    const char *stage; /* the only one of a study to be run */
     unsigned declined; /* a bit for each OutputKind whose file was named "none" */
     int64_t energy_every, fields_every, fields_average;
     const char *trajectory_atoms;

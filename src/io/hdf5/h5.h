@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 
-enum { H5_NAME_SIZE = 96 };
+enum { H5_NAME_SIZE = 160 };
 
 typedef struct {
     hid_t id;
@@ -22,6 +22,8 @@ typedef struct {
     uint64_t
         digest; /* a hash of the attributes and shapes that have been read, and of h5_table_read()'s rows */
     bool uses_others; /* something that has been read lies in another file */
+    char overlay[32]; /* the group of the stage as which the file is read; empty for none */
+    const char *root; /* then the group that has all which the stage does not replace; "" for the top */
 } H5File;
 
 /* Only one thread at a time may use HDF5. Any but the main one calls this first, so that the library prints
@@ -53,6 +55,12 @@ const char *h5_split_name(const char *name, char object[H5_NAME_SIZE]);
 
 void h5_open(H5File *file, const char *path);
 bool h5_has(H5File *file, const char *name);
+
+/* Under an overlay (h5_overlay.c), an item may be stored under another name, which a direct call of HDF5 needs.
+ * The first of these is false if the stage has taken the item away. The others take names as they are. */
+bool h5_place(H5File *file, const char *name, char place[H5_NAME_SIZE]);
+bool h5_is_stored(H5File *file, const char *place);
+bool h5_is_container(const char *group); /* whose members may lie in both places */
 
 /* The values that an item may hold; never NaN. */
 typedef struct {

@@ -51,7 +51,7 @@ static H5I_type_t follow_link(H5File *file, const char *name) {
 }
 
 /* One link at a time, because HDF5 fails alike on a missing group and on a damaged one. */
-bool h5_has(H5File *file, const char *name) {
+bool h5_is_stored(H5File *file, const char *name) {
     char object[H5_NAME_SIZE];
     const char *attribute = h5_split_name(name, object);
     htri_t exists = h5_ok(file);
@@ -99,11 +99,12 @@ static void close_item(Item item) {
     h5_release(item.id);
 }
 
-static Item open_item(H5File *file, const char *name, bool text, int64_t count) {
-    char object[H5_NAME_SIZE];
+static Item open_item(H5File *file, const char *known_as, bool text, int64_t count) {
+    char name[H5_NAME_SIZE], object[H5_NAME_SIZE];
+    bool is_there = h5_place(file, known_as, name) && h5_is_stored(file, name);
     const char *attribute = h5_split_name(name, object);
     Item item = {-1, -1, -1, attribute != NULL};
-    if (!h5_has(file, name)) {
+    if (!is_there) {
         h5_refuse(file, "%s is missing", name);
         return item;
     }
@@ -285,8 +286,8 @@ static herr_t inspect_attribute(hid_t group, const char *name, const H5A_info_t 
     return inspect(inspection, true, name);
 }
 
-void h5_allow_only(H5File *file, const char *group, const char *const *known) {
-    if (!h5_has(file, group))
+static void inspect_group(H5File *file, const char *group, const char *const *known) {
+    if (!h5_is_stored(file, group))
         return;
     Inspection inspection = {file, group, known};
     hid_t id = H5Oopen(file->id, group, H5P_DEFAULT);
@@ -299,6 +300,16 @@ void h5_allow_only(H5File *file, const char *group, const char *const *known) {
         h5_check(file, H5Aiterate2(id, H5_INDEX_NAME, H5_ITER_INC, NULL, inspect_attribute, &inspection),
                  group);
     h5_release(id);
+}
+
+void h5_allow_only(H5File *file, const char *group, const char *const *known) {
+    char place[H5_NAME_SIZE];
+    if (h5_place(file, group, place))
+        inspect_group(file, place, known);
+    if (file->overlay[0] && h5_is_container(group)) {
+        snprintf(place, sizeof place, "%s%s", file->root, group);
+        inspect_group(file, place, known);
+    }
 }
 
 static void refuse_shape(H5File *file, const char *name, int rank, const hsize_t *shape,

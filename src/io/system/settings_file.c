@@ -155,3 +155,23 @@ void output_settings_write(H5File *file, const char *group, const OutputSettings
             write_setting(file, name, setting, setting_field(setting, &settings));
     }
 }
+
+void setting_changes_read(H5File *file, const char *group, SettingChanges *changes) {
+    for (int row = 0; settings_table[row].name; row++) {
+        char name[H5_NAME_SIZE];
+        name_item(group, &settings_table[row], name);
+        if (!h5_has(file, name))
+            continue;
+        read_setting(file, name, &settings_table[row], setting_field(&settings_table[row], &changes->values));
+        changes->rows |= UINT64_C(1) << row;
+    }
+}
+
+void setting_changes_write(H5File *file, const char *group, const SettingChanges *changes) {
+    for (const Option *setting = settings_table; setting->name; setting++) {
+        char name[H5_NAME_SIZE];
+        name_item(group, setting, name);
+        if (changes_include(changes, setting->offset))
+            write_setting(file, name, setting, setting_field(setting, &changes->values));
+    }
+}

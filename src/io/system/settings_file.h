@@ -15,4 +15,8 @@ void settings_write(H5File *file, const Settings *settings);
 void output_settings_read(H5File *file, const char *group, OutputSettings *outputs);
 void output_settings_write(H5File *file, const char *group, const OutputSettings *outputs);
 
+/* Only the settings that are changed, as attributes of the group. */
+void setting_changes_read(H5File *file, const char *group, SettingChanges *changes);
+void setting_changes_write(H5File *file, const char *group, const SettingChanges *changes);
+
 #endif

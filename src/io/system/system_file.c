@@ -13,12 +13,13 @@
 #include "io/system/potentials_file.h"
 #include "io/system/restraints_file.h"
 #include "io/system/settings_file.h"
+#include "io/system/stages_file.h"
 #include "io/system/state_file.h"
 #include "model/kinds.h"
 
 #define ATOMS "/particles/all/"
 
-enum { POSITION, IMAGE, VELOCITY, MASS, CHARGE, SPECIES, POSITION_BITS, ATOM_STREAMS };
+enum { POSITION, IMAGE, VELOCITY, MASS, CHARGE, SPECIES, POSITION_BITS, DESCENT, ATOM_STREAMS };
 
 struct SystemWriter {
     H5File file;
@@ -87,11 +88,12 @@ static void open_atoms(SystemWriter *writer, bool checkpoint) {
     } datasets[ATOM_STREAMS] = {
         [POSITION] = {ATOMS "position", H5T_NATIVE_DOUBLE, 3, true},
         [IMAGE] = {ATOMS "image", H5T_NATIVE_INT32, 3, true},
-        [VELOCITY] = {ATOMS "velocity", H5T_NATIVE_FLOAT, 3, checkpoint || model->has_velocities},
+        [VELOCITY] = {ATOMS "velocity", H5T_NATIVE_FLOAT, 3, model->has_velocities},
         [MASS] = {ATOMS "mass", H5T_NATIVE_DOUBLE, 0, true},
         [CHARGE] = {ATOMS "charge", H5T_NATIVE_DOUBLE, 0, charged},
         [SPECIES] = {ATOMS "species", H5T_NATIVE_INT32, 0, model->type_count > 1},
         [POSITION_BITS] = {"/state/position_bits", H5T_NATIVE_INT64, 3, checkpoint},
+        [DESCENT] = {DESCENT_VELOCITY, H5T_NATIVE_FLOAT, 3, model->stage.descent_steps > 0},
     };
     for (int n = 0; n < ATOM_STREAMS; n++)
         if (datasets[n].wanted)
@@ -125,7 +127,7 @@ SystemWriter *system_writer_begin(const char *path, const Model *model) {
     writer->model = model;
     /* The format of HDF5 1.8 puts checksums on attributes too. No chunk cache: the streams are that. */
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    bool tuned = H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18) >= 0 &&
+    bool tuned = H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_LATEST) >= 0 &&
                  H5Pset_cache(access, 0, 0, 0, 1) >= 0;
     h5_create_draft(file, path, H5P_DEFAULT, access);
     h5_check(file, tuned ? 0 : -1, path);
@@ -141,6 +143,7 @@ SystemWriter *system_writer_begin(const char *path, const Model *model) {
     settings_write(file, &model->settings);
     if (model->is_checkpoint)
         state_write(file, model);
+    stage_write(file, &model->stage);
     open_atoms(writer, model->is_checkpoint);
     for (int style = 0; style < STYLE_COUNT; style++)
         if (model->term_count[style] > 0)
@@ -160,8 +163,7 @@ static void put_term(void *context, const Term *term) {
         h5_stream_put(&writer->lengths, &term->length);
 }
 
-void system_writer_add(void *writer, const Atom *atoms, const Vec *forces, int count) {
-    (void)forces;
+void system_writer_add(void *writer, const Atom *atoms, const Vec *descent, int count) {
     const Model *model = ((SystemWriter *)writer)->model;
     H5Stream *streams = ((SystemWriter *)writer)->atoms;
     for (const Atom *atom = atoms; atom < atoms + count; atom++) {
@@ -176,6 +178,8 @@ void system_writer_add(void *writer, const Atom *atoms, const Vec *forces, int c
         h5_stream_put(&streams[CHARGE], &kind->charge);
         h5_stream_put(&streams[SPECIES], &kind->type);
         h5_stream_put(&streams[POSITION_BITS], atom->position);
+        if (descent)
+            h5_stream_put(&streams[DESCENT], &descent[atom - atoms]);
         kinds_visit_terms(model, atom, put_term, writer);
     }
 }

@@ -8,15 +8,15 @@
 
 typedef struct SystemWriter SystemWriter;
 
-/* Writes the model as it is, as a checkpoint if it says that it is one. A plain system file has velocities
+/* Writes the model as it is, as a checkpoint if it says that it is one. It has velocities
  * only if the model has. Never null: failures wait for the commit, so that the other ranks are not left
  * sending. Lock the path first (base/file_lock.h). The model must outlive the writer. */
 SystemWriter *system_writer_begin(const char *path, const Model *model);
 
 void system_writer_add_sums(SystemWriter *writer, const FieldSums *sums); /* to a checkpoint */
 
-/* An AtomSink: takes all atoms in order of id, in blocks of any size. `forces` is not read. */
-void system_writer_add(void *writer, const Atom *atoms, const Vec *forces, int count);
+/* An AtomSink: takes all atoms in order of id, in blocks of any size. `descent` has FIRE's velocities if the model's minimisation was stopped, and is not read otherwise. */
+void system_writer_add(void *writer, const Atom *atoms, const Vec *descent, int count);
 
 /* Puts the file in place and frees the writer. On failure (STATUS_MACHINE) whatever was at the path is still
  * there. */

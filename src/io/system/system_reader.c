@@ -9,6 +9,7 @@
 #include "io/system/names_file.h"
 #include "io/system/read_parts.h"
 #include "io/system/same_input.h"
+#include "io/system/stages_file.h"
 #include "model/flat.h"
 
 #define ATOMS "/particles/all/"
@@ -24,13 +25,15 @@ struct SystemReader {
     bool may_be_charged;
 };
 
-SystemReader *system_reader_open(const Comm *comm, const char *path, Model *model, Error *error) {
+SystemReader *system_reader_open(const Comm *comm, const char *path, int stage, Model *model, Error *error) {
     SystemReader *reader = allocate(1, sizeof *reader);
     reader->comm = comm;
     H5File *file = &reader->file;
     h5_open(file, path);
     file->finished = true;
+    const StageInfo selected = stage_select(file, stage);
     read_model(file, model);
+    model->stage = selected;
     /* H5MD lets this group hold anything, so only the likely slips are caught. */
     static const char *const slips[][2] = {{ATOMS "velocities", "velocity"},
                                            {ATOMS "charges", "charge"},
@@ -55,6 +58,17 @@ bool system_reader_names(SystemReader *reader, Model *model, int64_t copies, Err
     if (reader->comm->rank == 0)
         names_read(&reader->file, model->atoms, copies, &model->names);
     comm_agree(reader->comm, &reader->file.error);
+    return h5_report(&reader->file, error);
+}
+
+bool system_reader_entry(SystemReader *reader, const Model *model, int64_t copies, StageEntry *entry,
+                         Error *error) {
+    const Comm *comm = reader->comm;
+    int64_t first = share_start(model->atoms, comm->rank, comm->size);
+    EntryRows rows = {first, share_start(model->atoms, comm->rank + 1, comm->size) - first,
+                      model->atoms / copies, copies};
+    stage_entry_read(&reader->file, &model->stage, rows, entry);
+    comm_agree(comm, &reader->file.error);
     return h5_report(&reader->file, error);
 }
 

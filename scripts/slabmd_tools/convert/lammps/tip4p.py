@@ -44,6 +44,8 @@ def insert_copies(system: System, originals: Integers, after: Integers) -> Integ
         if getattr(system, name) is not None:
             setattr(system, name, getattr(system, name)[source])
     system.names = {key: values[source] for key, values in system.names.items()}
+    for change in system.stage.velocity_changes:
+        change.chosen, change.add = (None if a is None else a[source] for a in (change.chosen, change.add))
     row = np.arange(count) + np.searchsorted(after, np.arange(count))
     for batches in system.topology.batches.values():
         for terms in batches:
