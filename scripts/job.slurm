@@ -3,6 +3,7 @@
 # out of time. After a crash or scancel, submit the same command again.
 #
 #   sbatch job.slurm SYSTEM.h5 LAST_STEP [options of slabmd run]
+#   sbatch job.slurm STUDY.h5 end [options of slabmd run]       all stages of a study
 #
 # The options go to every job, so leave out --replicate: tile first, with --steps 0 --checkpoint SYSTEM.h5.
 # All output is named after the job (sbatch --job-name). Adapt the lines below, and load the modules that slabmd
@@ -80,9 +81,11 @@ fi
 check_descent() {
     local words=Fingerprint ours theirs
     [ -e "$origin" ] || words="Fingerprint|Title|Atoms"
-    [ "$last_step" != end ] || words=Title # stages may differ in all the rest
     ours=$(facts "$system" "$words")
     theirs=$(facts "$checkpoint" "$words")
+    if [ "$last_step" = end ] && [ -e "$origin" ]; then
+        theirs=$ours # each stage of a study may have another fingerprint
+    fi
     if [ "$ours" != "$theirs" ] || { [ -e "$origin" ] && [ "$(<"$origin")" != "$digest" ]; }; then
         refuse "$checkpoint does not come from $system. Choose another --job-name, or give the checkpoint as SYSTEM.h5"
     fi

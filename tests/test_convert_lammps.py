@@ -44,7 +44,7 @@ def per_atom_friction(result):
 def test_energies_and_forces_are_those_of_lammps(lammps, name):
     answers = json.loads(ANSWERS.read_text())[name]
     energy, length = UNITS[script(SCRIPTS[name]).split()[1]]
-    system = lammps(SCRIPTS[name]).system
+    system = lammps(SCRIPTS[name]).stage().system
     found = Reference(system)
     assert len(system) == answers["atoms"]
     assert found.kinetic / energy == pytest.approx(answers["kinetic"], rel=1e-6)
@@ -220,15 +220,16 @@ def test_clear_starts_afresh(lammps):
     assert lammps(CRYSTAL + "timestep 9; clear;" + PLAIN).contents == plain
 
 
-def test_runs_add_up_and_later_commands_are_left_out(lammps):
+def test_each_run_is_a_stage_and_later_commands_are_left_out(lammps):
     result = lammps(PLAIN + "run 0; timestep 2; run 100; thermo 5; run 50; run 200 upto; timestep 9")
-    assert (result["settings@steps"], result["settings@dt"]) == (200, 0.002)
+    assert [result.stage(number)["settings@steps"] for number in (1, 2, 3, 4)] == [0, 100, 50, 50]
+    assert result.stage()["settings@dt"] == 0.002
     assert "after the last run" in result.messages
 
 
-def test_a_second_stage_needs_first_run(lammps):
+def test_first_run_leaves_out_the_others(lammps):
     commands = PLAIN + "run 100; unfix 1; fix 1 all nvt temp 300 300 100; run 100"
-    assert "--first-run" in lammps(commands, status=2).messages
+    assert lammps(commands).stage(2)["settings@thermostat"] == "bussi"
     result = lammps(commands, "--first-run")
     assert (result["settings@steps"], result["settings@thermostat"]) == (100, None)
 
@@ -245,13 +246,13 @@ def test_every_unsupported_feature_is_listed(lammps, tmp_path):
         "kspace_style pppm/disp",
         "fix nvt/sllod",
         "fix wall/lj93",
-        "'minimize'",
+        "'neb'",
         "neigh_modify exclude",
     ]
     result = lammps(
         """units si; boundary p p f; atom_style full; read_data rings.data; pair_style meam;
         pair_coeff * * Cu.eam Cu; bond_style morse; kspace_style pppm/disp 1e-4; fix 1 all nvt/sllod;
-        fix 2 all wall/lj93 zlo EDGE 1 1 2.5; minimize 0 0 9 9; neigh_modify exclude type 1 1;
+        fix 2 all wall/lj93 zlo EDGE 1 1 2.5; neb 0 0 9 9; neigh_modify exclude type 1 1;
         unfix 2; run 9""",
         status=2,
     )

@@ -32,12 +32,13 @@ def test_a_flat_lattice_has_its_density_and_temperature(lammps, style, atoms):
     [
         (RAMP + "run 100", (1, 3)),
         (MELT + "unfix 1; fix 1 all nvt temp 2 0.5 0.5; run 0; run 100", (2, 0.5)),
-        (RAMP + "run 25 start 0 stop 200; run 75 start 0 stop 200", (1, 2)),
+        (RAMP + "run 25 start 0 stop 200; run 100 start 0 stop 200", (1.25, 2.25)),
+        (RAMP + "run 50; run 100", (1, 3)),
         (RAMP + "reset_timestep 100; run 100 start 0 stop 200", (2, 3)),
     ],
 )
 def test_two_temperatures_become_a_ramp(lammps, commands, ends):
-    file = lammps(commands)
+    file = lammps(commands).stage()
     assert (file["settings@temperature"], file["settings@final_temperature"]) == ends
     assert file["settings@steps"] == 100
 
@@ -45,7 +46,6 @@ def test_two_temperatures_become_a_ramp(lammps, commands, ends):
 @pytest.mark.parametrize(
     ("commands", "cause"),
     [
-        (RAMP + "run 50; run 50", "begins again"),
         (FLAT + "fix 2 all enforce2d; fix 3 all langevin 1 1 1 1", "enforce2d"),
         (FLAT + "velocity all set 0 0 1", "velocity along z"),
         (FLAT + "create_atoms 1 single 0.3 0.3 0.05", "same z"),

@@ -27,15 +27,15 @@ def lammps(tmp_path):
         (STILL, 0),
         (STILL + "run 0", 0),
         (MELT + "reset_timestep 1000; run 1100 upto", 100),
-        (MELT + "run 30; reset_timestep 0; run 50 upto; run $(step)", 130),
+        (MELT + "run 30; reset_timestep 0; run 50 upto; run $(step)", 50),
         (MELT + "reset_timestep 5; clear;" + MELT + "run 8 upto", 8),
-        (MELT + "run 5; fix o all print 1 x; group g id 1; variable v equal 2; run 5; unfix o; run 5", 15),
+        (MELT + "run 5; fix o all print 1 x; group g id 1; variable v equal 2; run 5; unfix o; run 7", 7),
         (MELT + "run 5; delete_atoms group all; fix 2 all npt; timestep ${none}", 5),
     ],
     ids=lambda value: str(value)[-30:],
 )
-def test_steps(lammps, commands, steps):
-    assert lammps(commands)["settings@steps"] == steps
+def test_steps_of_the_last_stage(lammps, commands, steps):
+    assert lammps(commands).stage()["settings@steps"] == steps
 
 
 def test_commands_after_the_last_run_leave_no_trace(lammps):
@@ -95,13 +95,11 @@ def test_shake_chooses_its_bonds_when_it_is_defined(lammps):
         (MELT + "neigh_modify once yes", "neigh_modify once"),
         (MELT + "run 10; run 5 upto", "before the current step, 10"),
         (MELT + "run 10; Run 10", "did you mean run?"),
-        (MELT + "run 10; minimize 0 0 9 9", "'minimize'"),
         (MELT + "run 0; fix 2 all npt; run 0", "fix npt"),
         (MELT + "fix 2 all momentum 1 linear 1 1 0", "without 'linear 1 1 1'"),
         (MELT + "fix 2 all momentum 1 linear 1 1 1 angular", "'angular'"),
         (NVT + "fix 2 half momentum 1 linear 1 1 1", "fix momentum on a part"),
         (NVT + "velocity all set 1 0 0 sum yes; fix 2 all momentum 1 linear 1 1 1 rescale", "'rescale'"),
-        (NVT + "run 5; fix 2 all momentum 1 linear 1 1 1; run 5", "second stage (fix after"),
         (MELT + "group g id 1; fix 2 g langevin 1 1 1 1 zero yes", "'zero yes' on a part"),
         (NVT + "compute_modify 1_temp extra/dof 300", "compute_modify extra/dof"),
         (
@@ -111,8 +109,6 @@ def test_shake_chooses_its_bonds_when_it_is_defined(lammps):
         (NVT + "compute t half temp; fix_modify 1 temp t", "a compute on a part"),
         (LANGEVIN + "compute t all temp/partial 1 0 0; fix_modify 2 temp t", "compute temp/partial"),
         (LANGEVIN + "variable T equal v_s; variable s equal 1+step/250; run 9", "changing value v_T"),
-        (LANGEVIN + "run 5; variable T equal 3; run 5", "second stage (variable T after"),
-        (LANGEVIN + "run 5; group half id 200; run 5", "second stage (group half after"),
         (LANGEVIN + "run 5; group half region box; run 5", "the atoms have moved"),
         (LANGEVIN + "group half dynamic all region box", "group dynamic"),
         (PLAIN + "fix 2 all rattle 1 9 0 t 3; run 0; velocity all scale 9; run 1", "fix rattle has changed"),

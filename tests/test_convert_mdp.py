@@ -111,9 +111,9 @@ def test_reaction_field_serves_rigid_molecules(tmp_path):
     assert result["forcefield/coulomb@dielectric"] == 60
 
 
-def test_a_minimiser_is_pointed_to_its_command(tmp_path):
+def test_a_minimiser_becomes_a_stage(tmp_path):
     result = run(tmp_path, "integrator = steep; emtol = 1000; tcoupl = berendsen; pcoupl = berendsen")
-    assert "slabmd minimize" in result.messages
+    assert [result["stages/1@task"], result["stages/1@force_tolerance"]] == ["minimize", 1000]
     assert [result["settings@thermostat"], result["settings@barostat"]] == [None, None]
 
 

@@ -37,7 +37,7 @@ def from_input(folder, text, status=0):
         (MELT + "run 100", None, None, None, None),
         (MELT + "dump 1 all atom 10 a; thermo 5; restart 50 r; run 100", 10, "position", 5, 50),
         (MELT + "dump 1 all custom 10 a id vx fz", 10, "position,velocity,force", None, None),
-        (MELT + "dump 1 all atom 10 a; run 100; undump 1; run 100", 10, "position", None, None),
+        (MELT + "dump 1 all atom 10 a; run 100; undump 1; run 100", None, None, None, None),
         (MELT + "run 100; dump 1 all atom 20 a; thermo 50; run 100; thermo 1", 20, "position", 50, None),
         (MELT + "dump 1 all atom 1 a; thermo 1; run 0; undump 1; thermo 0; run 100", None, None, None, None),
         (MELT + "dump 1 all xyz 1 a; dump_modify 1 sort id every 25; run 100", 25, "position", None, None),
@@ -45,12 +45,13 @@ def from_input(folder, text, status=0):
         (MELT + "variable s equal logfreq(1,9,10); thermo v_s; run 3000", None, None, 30, None),
         (MELT + "fix 2 all ave/time 2 5 10 c_thermo_temp file t; run 100", None, None, 10, None),
         (MELT + "write_data first; run 100", None, None, None, None),
-        (MELT + "run 100; write_restart r; run 50; write_dump all atom a", 150, "position", None, 150),
+        (MELT + "run 100; write_restart r; run 50; write_dump all atom a", 150, "position", None, None),
+        (MELT + "run 100; run 50; write_restart r", None, None, None, 150),
     ],
     ids=lambda value: str(value)[-30:],
 )
 def test_output_that_is_asked_for_is_stored(tmp_path, text, frames, write, log, checkpoint):
-    result = from_input(tmp_path, text)
+    result = from_input(tmp_path, text).stage()
     names = ("trajectory_every", "write", "log_every", "checkpoint_every")
     assert [result[f"settings@{name}"] for name in names] == [frames, write, log, checkpoint]
 

@@ -32,9 +32,9 @@ def job(tmp_path):
     stand_in(tmp_path, "srun", 'while [[ $1 == --* ]]; do shift; done\nexec "$@"')
     stand_in(tmp_path, "sbatch", "exit 99")
 
-    def submit(*words, status=0):
+    def submit(*words, status=0, **env):
         command = shlex.join(map(str, [ROOT / "scripts" / "job.slurm", *words]))
-        return shell(tmp_path, command, status, SLURM_JOB_NAME="-job").stderr
+        return shell(tmp_path, command, status, SLURM_JOB_NAME="-job", **env).stderr
 
     return submit
 
@@ -85,3 +85,14 @@ def test_a_job_with_gpus_insists_on_them_and_ends_with_any_rank(tmp_path):
     shell(tmp_path, job, 1, SLURM_GPUS_ON_NODE="4", SLURM_CPUS_PER_TASK="2")
     started = (tmp_path / "steps").read_text().splitlines()[-1]
     assert started.startswith("1 2 ") and "--backend cuda" in started
+
+
+def test_a_chain_takes_a_study_to_its_end(slabmd, job, tmp_path):
+    steps = {"stages/1/settings@steps": 150, "stages/2/settings@steps": 7, "stages/2/settings@dt": 0.001}
+    study = put(samples.fluid().write(tmp_path / "study.h5"), steps)
+    assert "give 'end'" in job(study, 9, status=2)
+    job(study, "end", status=99, MAX_TIME="0.000001")  # which submits the next
+    job(study, "end")
+    job(study, "end")  # which has nothing left to do
+    assert slabmd.run("./-job.checkpoint.h5", steps=0).checksum == slabmd.run(study).checksum
+    assert log_steps(tmp_path / "-job.stage1.csv")[-1] == log_steps(tmp_path / "-job.csv")[0] == 150

@@ -53,7 +53,9 @@ def study(tmp_path):
 def short(tmp_path):
     """Two runs with frames and a log."""
     outputs = {"trajectory_every": 5, "log_every": 5}
-    path = fluid((4, 4, 4), lj={"epsilon": [[1.0]], "sigma": [[1.0]], "cutoff": 2.0}).write(tmp_path / "short.h5")
+    path = fluid((4, 4, 4), lj={"epsilon": [[1.0]], "sigma": [[1.0]], "cutoff": 2.0}).write(
+        tmp_path / "short.h5"
+    )
     return add_stages(path, run("a", steps=10, **outputs), run("b", steps=15, dt=0.002, **outputs))
 
 
@@ -61,7 +63,12 @@ def short(tmp_path):
 def test_a_study_has_the_bits_of_its_commands_one_by_one(slabmd, backend, study, ranks):
     whole = slabmd.run(study, ranks=ranks)
     stages = whole.report["stages"]
-    assert [(s["stage"]["name"], s["steps"]) for s in stages] == [("em", 30), ("nvt", 23), ("npt", 41), ("md", 17)]
+    assert [(s["stage"]["name"], s["steps"]) for s in stages] == [
+        ("em", 30),
+        ("nvt", 23),
+        ("npt", 41),
+        ("md", 17),
+    ]
     assert {key: value for key, value in whole.report.items() if key != "stages"} == stages[-1]
     assert stages[0]["converged"] is False and "has not converged" in whole.stderr
 
@@ -156,7 +163,10 @@ def test_the_clock_goes_on_unless_a_stage_sets_it(slabmd, tmp_path):
     assert [(s["first_step"], s["last_step"]) for s in (a, ramp, b, c)] == [(0, 3), (3, 7), (0, 2), (2, 7)]
     assert ramp["energy"]["initial"]["kinetic"] == a["energy"]["final"]["kinetic"]
     assert b["energy"]["initial"]["time"] == 0
-    assert (report["first_step"], report["steps"]) == (0, 7)  # the last stage only goes on with the one before
+    assert (report["first_step"], report["steps"]) == (
+        0,
+        7,
+    )  # the last stage only goes on with the one before
 
 
 def test_changes_of_the_velocities(slabmd, tmp_path):
@@ -196,7 +206,9 @@ def test_changes_of_the_velocities(slabmd, tmp_path):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_mistake_in_a_later_stage_is_refused_at_once(slabmd, tmp_path, stage, message):
-    assert message in slabmd.refusal(add_stages(fluid().but(settings={}).write(tmp_path / "study.h5"), {}, stage))
+    assert message in slabmd.refusal(
+        add_stages(fluid().but(settings={}).write(tmp_path / "study.h5"), {}, stage)
+    )
 
 
 def test_the_number_of_stages_has_a_limit(slabmd, tmp_path):
@@ -210,6 +222,10 @@ def test_an_unsound_stage_ends_the_study_and_leaves_the_state_before_it(slabmd, 
     assert [stage["verdict"] for stage in result.report["stages"]] == ["pass", "fail"]
     assert "stage 2 (b):" in result.stderr
     assert slabmd.run("state.h5", dt=0.002).report["last_step"] == 25
+
+
+def test_bench_times_the_last_run(slabmd, short):
+    assert "of 0.002 tau" in slabmd("bench", short, "--steps", 10, "--repeats", 1, "--backend", "cpu").stdout
 
 
 def test_info_and_minimize_take_a_study(slabmd, study):

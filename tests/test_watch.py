@@ -53,6 +53,15 @@ def drive(system, folder, turns, last_step):
     return asyncio.run(main())
 
 
+def test_a_study_is_watched_in_its_first_run_once_it_has_been_minimised(slabmd, tmp_path, here):
+    steps = {f"stages/{n}/settings@steps": count for n, count in ((1, 20), (2, 30), (3, 5))}
+    study = put(
+        slabmd.generate("lj", 500), steps | {"stages/1@task": "minimize", "stages/3/settings@dt": 0.001}
+    )
+    film = drive(study, tmp_path, {}, 30)
+    assert film.run.take("checksum", film.frame) == int(slabmd.run(study).report["stages"][1]["checksum"], 16)
+
+
 def test_turned_knobs_give_the_bits_of_plain_runs_with_those_options(slabmd, tmp_path, here):
     system = slabmd.generate("lj", 500)
     turns = {30: {"temperature": 1.0, "pressure": 2.0}, 140: {"dt": 0.002, "stride": 50, "ranks": 2}}

@@ -20,7 +20,8 @@ enum { MOST_TERMS = 12 };
 
 /* Adds up, over all movers of all ranks, the mass times each of the terms that `terms_of` gives. The sums
  * are integers, in units of the largest term, so they suit any system of units and any order. */
-static void add_up(const Movers *movers, void (*terms_of)(const Mover *, double *), int count, double *totals) {
+static void add_up(const Movers *movers, void (*terms_of)(const Mover *, double *), int count,
+                   double *totals) {
     double terms[MOST_TERMS];
     int64_t exponents[MOST_TERMS];
     Sum sums[MOST_TERMS] = {{0}};
@@ -80,7 +81,8 @@ static void spin_terms(const Mover *mover, double *terms) {
         terms[3 + n] = (n / 3 == n % 3 ? dot(arm, arm) : 0) - arm[n / 3] * arm[n % 3];
 }
 
-/* Solves I w = L by Cramer's rule. Atoms in a line have no inertia about it, so each axis is given a trifle. */
+/* Solves I w = L by Cramer's rule. Atoms in a line have no inertia about it, so each axis is given a trifle.
+ */
 static void remove_spin(const Movers *movers) {
     double totals[12], spin[3], minors[3][3];
     add_up(movers, spin_terms, 12, totals);
@@ -105,7 +107,8 @@ static void kinetic_term(const Mover *mover, double *terms) {
     terms[0] = dot(mover->velocity, mover->velocity) / 2;
 }
 
-static Movers choose_movers(const Comm *comm, const Model *model, const VelocityChange *change, Share *share) {
+static Movers choose_movers(const Comm *comm, const Model *model, const VelocityChange *change,
+                            Share *share) {
     Movers movers = {.comm = comm};
     movers.begin = movers.end = allocate(share->count, sizeof(Mover));
     for (int n = 0; n < share->count; n++) {

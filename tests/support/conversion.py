@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from unittest import mock
 
 import h5py
 
+from slabmd_tools.convert.study import CONTAINERS, parts
 from slabmd_tools.launch import launch
 from support.reference import Reference
 from support.system import System
@@ -27,6 +29,21 @@ class Converted:
             if attribute:
                 return file[group].attrs.get(attribute)
             return file[name].asstr()[()] if file[name].dtype == object else file[name][()]
+
+    def stage(self, number=None):
+        """One stage, by default the last, as a file without stages."""
+        path = shutil.copy(self.path, self.path.with_suffix(f".{number}.h5"))
+        with h5py.File(path, "r+") as file:
+            if "stages" in file:
+                stage = file[f"stages/{number or len(file['stages'])}"]
+                for name in set(parts(stage)) - {"velocity"}:
+                    file.pop(name, None)
+                    if isinstance(stage[name], h5py.Dataset) or len(stage[name]) or stage[name].attrs:
+                        file[name] = stage[name]
+                for name in (name for name in CONTAINERS if name in stage):
+                    file.require_group(name).attrs.update(stage[name].attrs)
+                del file["stages"]
+        return Converted(self.status, self.messages, path)
 
     @property
     def contents(self):

@@ -65,7 +65,11 @@ OPTIONS_OF = {
 def parse_options() -> argparse.Namespace:
     parser = Parser(description="Turns another program's input into a slabmd system file.", epilog=EXAMPLES)
     parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help="in any order, but for stages; may be compressed"
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="in any order, but for stages; may be compressed",
     )
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="SYSTEM.h5")
     parser.add_argument(

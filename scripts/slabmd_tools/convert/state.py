@@ -24,7 +24,8 @@ def coordinates_in(file: h5py.File, path: Path) -> Coordinates:
     header = {key: np.asarray(value).astype(str).ravel()[0] for key, value in file["slabmd"].attrs.items()}
     if header.get("content", "system") != "system":
         raise InputError(
-            path, f"this is a {header['content']} file; give a checkpoint, or a frame that slabmd-export wrote"
+            path,
+            f"this is a {header['content']} file; give a checkpoint, or a frame that slabmd-export wrote",
         )
     if header["units"] != "molecular" or header.get("dimensions") == "2":
         raise InputError(path, "coordinates need molecular units and three dimensions")

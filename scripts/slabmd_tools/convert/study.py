@@ -21,7 +21,15 @@ from .system import System
 from .writer import fill
 
 # A stage replaces the members and attributes of these one by one, and any other group whole.
-CONTAINERS = ("settings", "forcefield", "topology", "types", "particles", "particles/all", "particles/all/box")
+CONTAINERS = (
+    "settings",
+    "forcefield",
+    "topology",
+    "types",
+    "particles",
+    "particles/all",
+    "particles/all/box",
+)
 INHERITED = {
     "slabmd",
     "names",

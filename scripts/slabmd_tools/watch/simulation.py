@@ -22,6 +22,7 @@ from slabmd_tools.launch import UserError
 from slabmd_tools.watch.film import CURVE_POINTS, FRAMES_PER_SECOND, Film
 from slabmd_tools.watch.knobs import Knobs
 from slabmd_tools.watch.legs import Leg, run_leg
+from slabmd_tools.watch.studies import plain_start
 
 LEG_SECONDS = 1.0  # of computing, which is the most that the turn of a knob has to repeat
 # The first leg after a turn is short, so that it is soon on the screen. Each further one is twice as long.
@@ -45,7 +46,8 @@ class Simulation(Film):
     @classmethod
     async def open(cls, system: Path, root: Path, ranks: int) -> Simulation:
         """A run of no steps checks the system, and gives its settings and its first frame."""
-        return cls(await run_leg(root, system.absolute(), [], steps=0, stride=1, ranks=ranks), system)
+        start = await plain_start(system.absolute(), root, ranks)
+        return cls(await run_leg(root, start, [], steps=0, stride=1, ranks=ranks), system)
 
     def history(self) -> dict[str, Array]:
         return dict(zip(self.leg.series, np.array(self.rows).T, strict=True))

@@ -9,6 +9,7 @@
 #include "app/report/terminal.h"
 #include "app/run/load.h"
 #include "app/run/overrides.h"
+#include "app/run/study.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
@@ -26,7 +27,7 @@ static bool load_system(const Bench *bench, const Trial *trial, Model *model, Sh
         overrides.copies[axis] =
             (int)fmin((double)bench->request.copies[axis] * trial->stretch[axis], INT32_MAX);
     bool loaded = trial->path
-                      ? load_file(comm, trial->path, overrides.copies, model, share, error)
+                      ? load_last_run(comm, trial->path, overrides.copies, model, share, error)
                       : load_generated(comm, (Order){.kind = trial->workload->kind, .atoms = trial->atoms},
                                        trial->stretch, SEED, model, share, error);
     if (!loaded)

@@ -64,7 +64,8 @@ bool generate_command(const Comm *comm, int count, char *const *arguments, Error
     Share share;
     if (outputs_reserve(&request.outputs, comm, error) &&
         load_generated(comm, request.order, (int[]){1, 1, 1}, request.seed, &model, &share, error)) {
-        if (write_shares(comm, &request.outputs, OUTPUT_SYSTEM, &model, &share, NULL, error) && ewald_choose(&model, error)) {
+        if (write_shares(comm, &request.outputs, OUTPUT_SYSTEM, &model, &share, NULL, error) &&
+            ewald_choose(&model, error)) {
             show_model(&model);
             say("Wrote        %s\n", printable(request.outputs.paths[OUTPUT_SYSTEM]));
         }

@@ -47,7 +47,8 @@ static void show_later_stage(const Model *model) {
     }
     say("%" PRId64 " steps of %g %s", settings->steps, settings->dt, unit->time);
     if (settings->thermostat != THERMOSTAT_NONE)
-        say(", %s at %g %s", thermostat_names[settings->thermostat], settings->temperature, unit->temperature);
+        say(", %s at %g %s", thermostat_names[settings->thermostat], settings->temperature,
+            unit->temperature);
     if (settings->barostat.kind != BAROSTAT_NONE)
         say(", %s barostat", barostat_names[settings->barostat.kind]);
     say("%s\n", model->restraints.count && settings->restraint_scale > 0 ? ", restrained" : "");

@@ -73,9 +73,9 @@ static void judge(const Minimization *work, Error *verdict) {
                   "not converged: after %" PRId64
                   " steps the largest force is %.4g, and the tolerance is %g; %s%s%s"
                   "minimise %s to go on, or give more --steps or a larger --force-tolerance",
-                  work->descent.step, work->descent.max_force, work->stage.job->engine.simulation.force_tolerance,
-                  stopped_by ? "stopped by " : "", stopped_by ? stopped_by : "", stopped_by ? "; " : "",
-                  result_path(work));
+                  work->descent.step, work->descent.max_force,
+                  work->stage.job->engine.simulation.force_tolerance, stopped_by ? "stopped by " : "",
+                  stopped_by ? stopped_by : "", stopped_by ? "; " : "", result_path(work));
 }
 
 static void descend_and_write(Minimization *work, const Model *model, Share *share, Error *verdict) {
@@ -123,8 +123,7 @@ static void minimize(MinimizeRequest *request, Model *model, Share *share, Error
 }
 
 static bool parse(MinimizeRequest *request, int count, char *const *arguments, Error *error) {
-    *request =
-        (MinimizeRequest){.job.engine = engine_defaults, .steps = -1, .restraint_scale = -1};
+    *request = (MinimizeRequest){.job.engine = engine_defaults, .steps = -1, .restraint_scale = -1};
     Operands operands;
     if (!options_parse(&minimize_syntax, count, arguments, request, &operands, error))
         return false;

@@ -17,7 +17,7 @@ void show_machine(const Machine *machine);
 void show_contents(const char *title, Units units, int64_t atoms, const Box *box);
 void show_system(const Model *model); /* contents and force field */
 void show_stage(const StageInfo *stage);
-void show_model(const Model *model);  /* and settings */
+void show_model(const Model *model); /* and settings */
 void show_output_settings(const OutputSettings *outputs);
 
 #endif

@@ -103,12 +103,12 @@ bool checkpoints_open(Checkpoints *checkpoints, const RunOptions *options, Error
         rank_0_says(checkpoints, is_named || is_input || model->settings.outputs.checkpoint_every > 0);
     CheckpointClock *clock = clock_of(checkpoints);
     clock->is_promised |= checkpoints->is_asked_for ||
-                               model->unfinished.steps_done > 0; /* a long run's last job may be short */
+                          model->unfinished.steps_done > 0; /* a long run's last job may be short */
     checkpoints->interval = options->checkpoint_time > 0 ? options->checkpoint_time : USUAL_INTERVAL;
     if (options->checkpoint_time > 0)
         clock->due_time = fmin(clock->due_time, clock->last_time + checkpoints->interval);
-    bool would_replace =
-        is_named && !is_input && !outputs->overwrite && !clock->is_claimed && output_holds_data(outputs, OUTPUT_CHECKPOINT);
+    bool would_replace = is_named && !is_input && !outputs->overwrite && !clock->is_claimed &&
+                         output_holds_data(outputs, OUTPUT_CHECKPOINT);
     return !rank_0_says(checkpoints, would_replace) || check_old_checkpoint(checkpoints, options, error);
 }
 

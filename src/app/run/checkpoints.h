@@ -16,7 +16,7 @@ typedef struct {
     bool has_failed;    /* the last attempt to write */
     int64_t old_step;   /* of the checkpoint that was at the path, or 0; no earlier state replaces it */
     int64_t saved_step; /* of the last one written, or -1 */
-    double interval; /* in seconds */
+    double interval;    /* in seconds */
 } Checkpoints;
 
 /* Local. The model as a checkpoint of the present step has it. It shares the memory of the stage's model. */

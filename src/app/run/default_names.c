@@ -68,7 +68,7 @@ typedef struct {
     int number;
 } Attempt;
 
-#define FOR_OUTPUTS(naming, kind, attempt)                                          \
+#define FOR_OUTPUTS(naming, kind, attempt)                                           \
     for (const Naming *naming = (attempt)->begin; naming < (attempt)->end; naming++) \
         for (OutputKind kind = 0; kind < OUTPUT_KINDS; kind++)
 
@@ -128,7 +128,8 @@ static bool are_still_free(const Attempt *attempt) {
 
 /* A few failures that no file explains mean that the folder takes no files. */
 static bool find_free_names(const Naming *namings, int count, bool keeps_folder, Error *cause) {
-    Attempt attempt = {namings, namings + count, stem_of(namings->outputs->input, keeps_folder, count > 1), 1};
+    Attempt attempt = {namings, namings + count, stem_of(namings->outputs->input, keeps_folder, count > 1),
+                       1};
     for (int failures = 0; failures < MOST_FAILURES; attempt.number++) {
         if (is_taken(&attempt, ""))
             continue;
@@ -142,7 +143,8 @@ static bool find_free_names(const Naming *namings, int count, bool keeps_folder,
 
 static bool name_anew(const Naming *namings, int count, Error *error) {
     Error here = {0};
-    return find_free_names(namings, count, false, &here) || find_free_names(namings, count, true, &(Error){0}) ||
+    return find_free_names(namings, count, false, &here) ||
+           find_free_names(namings, count, true, &(Error){0}) ||
            error_set(error, here.status == STATUS_MACHINE ? STATUS_MACHINE : STATUS_INPUT, "%s",
                      here.message);
 }
@@ -156,7 +158,8 @@ bool outputs_name_together(const Naming *namings, int count, bool renews_input, 
     if (!common->append)
         return name_anew(namings, count, error);
     const unsigned checkpoint = namings[count - 1].kinds & 1U << OUTPUT_CHECKPOINT;
-    Attempt attempt = {namings, namings + count, stem_of(common->input, access(".", W_OK) != 0, count > 1), 1};
+    Attempt attempt = {namings, namings + count, stem_of(common->input, access(".", W_OK) != 0, count > 1),
+                       1};
     char *name = name_of(attempt.stem, 1, NULL, OUTPUT_CHECKPOINT);
     bool is_renewed = renews_input && common->may_renew_input && path_is_same(name, common->input);
     free(name);

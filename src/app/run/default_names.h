@@ -11,7 +11,8 @@
 /* `kinds` has a bit for each OutputKind to be named and reserved. No file of the chosen names exists. */
 bool outputs_name_anew(Outputs *outputs, unsigned kinds, Error *error);
 
-/* The outputs of one stage, which get its name too: protein.nvt.h5md. `stage` is null for those of the job. */
+/* The outputs of one stage, which get its name too: protein.nvt.h5md. `stage` is null for those of the job.
+ */
 typedef struct {
     Outputs *outputs;
     unsigned kinds;

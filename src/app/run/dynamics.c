@@ -16,7 +16,7 @@ typedef struct {
     const RunOptions *options;
     RunFiles *files;
     Ending *ending; /* null outside a study */
-    bool is_sound; /* the simulation exists, and its last steps have succeeded */
+    bool is_sound;  /* the simulation exists, and its last steps have succeeded */
 } Run;
 
 static bool watch(void *context, int64_t step) {
@@ -193,7 +193,8 @@ static void hand_on(Run *run) {
 bool run_dynamics(Job *job, RunOptions *options, Model *model, Share *share, Ending *ending, Error *error) {
     const Settings stored = model->settings;
     Outcome outcome = {0};
-    Run run = {.stage = {.job = job, .model = model, .outcome = &outcome}, .options = options, .ending = ending};
+    Run run = {
+        .stage = {.job = job, .model = model, .outcome = &outcome}, .options = options, .ending = ending};
     if (!run_options_apply(options, job, model, error))
         return false;
     run.files = run_files_create(&run.stage, options, &stored, share, error);

@@ -17,9 +17,9 @@
 
 /* What the stages of a job have in common about its checkpoint; app/run/checkpoints.h has the rules. */
 typedef struct {
-    bool is_claimed;  /* whatever the path holds may be replaced */
-    bool is_promised; /* each stage ends with one, however soon it ends */
-    double last_time, due_time;  /* of the last and the next, in seconds since the start of the program */
+    bool is_claimed;            /* whatever the path holds may be replaced */
+    bool is_promised;           /* each stage ends with one, however soon it ends */
+    double last_time, due_time; /* of the last and the next, in seconds since the start of the program */
 } CheckpointClock;
 
 /* Options fill in the first two members. */
@@ -67,7 +67,8 @@ void stage_destroy(Stage *stage);
 void stage_write_system(Stage *stage, OutputKind kind, const Model *model, const FieldSums *sums,
                         Error *error);
 
-/* The same from the ranks' shares, with a failure on all ranks. `descent` is as system_writer_add() takes it. */
+/* The same from the ranks' shares, with a failure on all ranks. `descent` is as system_writer_add() takes it.
+ */
 bool write_shares(const Comm *comm, Outputs *outputs, OutputKind kind, const Model *model, const Share *share,
                   const Vec *descent, Error *error);
 

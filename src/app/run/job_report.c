@@ -1,5 +1,5 @@
-/* A job's report is that of its last stage. In a study it also lists those of all stages, which wait in memory
- * as text until then. */
+/* A job's report is that of its last stage. In a study it also lists those of all stages, which wait in
+ * memory as text until then. */
 #include "app/report/report.h"
 #include "app/run/job.h"
 

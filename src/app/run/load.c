@@ -126,8 +126,8 @@ static bool finish(bool loaded, Listing *cell, Model *model, Share *share) {
     return loaded;
 }
 
-bool load_stage(const Comm *comm, const char *path, int stage, const int copies[3], Model *model, Share *share,
-                StageEntry *entry, Error *error) {
+bool load_stage(const Comm *comm, const char *path, int stage, const int copies[3], Model *model,
+                Share *share, StageEntry *entry, Error *error) {
     *entry = (StageEntry){0};
     *model = (Model){0};
     *share = (Share){0};

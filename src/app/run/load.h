@@ -14,8 +14,8 @@ bool load_file(const Comm *comm, const char *path, const int copies[3], Model *m
 
 /* The same for one stage of a study, with the way into it; app/run/study.h loads them all. Only the stage in
  * hand gets the atoms' names. */
-bool load_stage(const Comm *comm, const char *path, int stage, const int copies[3], Model *model, Share *share,
-                StageEntry *entry, Error *error);
+bool load_stage(const Comm *comm, const char *path, int stage, const int copies[3], Model *model,
+                Share *share, StageEntry *entry, Error *error);
 
 bool load_check_box(const Model *model, Error *error); /* local: whether it has room for the cutoff */
 

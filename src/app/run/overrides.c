@@ -170,7 +170,8 @@ bool overrides_apply(const Overrides *overrides, const char *input, Model *model
         return error_set(error, STATUS_INPUT, "%" PRId64 " steps from step %" PRId64 " pass the limit of %g",
                          model->settings.steps, model->step, MOST_STEPS);
     change_ewald_tolerance(overrides->ewald_tolerance, &model->coulomb);
-    bool scales = IS_CHANGED(changes, restraint_scale) && (model->restraints.count || !overrides->may_be_idle);
+    bool scales =
+        IS_CHANGED(changes, restraint_scale) && (model->restraints.count || !overrides->may_be_idle);
     double scale = scales ? changes->values.restraint_scale : -1;
     return settle_thermostat(overrides, &stored, input, model, error) &&
            settle_barostat(overrides, &stored, input, model, error) &&

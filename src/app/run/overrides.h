@@ -11,7 +11,7 @@ typedef struct {
     double friction, ewald_tolerance; /* negative if not given */
     bool new_velocities;
     bool may_be_idle; /* a change that has no effect is no mistake, as another stage may have a use for it */
-    int copies[3]; /* which the model has been loaded with */
+    int copies[3];    /* which the model has been loaded with */
 } Overrides;
 
 bool overrides_apply(const Overrides *overrides, const char *input, Model *model, Error *error);

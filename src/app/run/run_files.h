@@ -39,6 +39,6 @@ bool run_files_close(RunFiles *files, Error *error);
 void run_files_rescue(RunFiles *files, Error *error);
 
 bool run_files_have_checkpoint(const RunFiles *files); /* local: whether one has been written */
-Model run_files_state(const RunFiles *files); /* local: the model that a checkpoint would now hold */
+Model run_files_state(const RunFiles *files);          /* local: the model that a checkpoint would now hold */
 
 #endif

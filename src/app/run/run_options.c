@@ -23,7 +23,8 @@ static bool settle_trajectory(RunOptions *options, const Outputs *outputs, Model
         settings->trajectory_every = DEFAULT_FRAME_INTERVAL;
     if (is_declined(options, OUTPUT_TRAJECTORY))
         settings->trajectory_every = 0;
-    else if (!settings->trajectory_every && !options->overrides.may_be_idle && (rows || IS_CHANGED(&options->overrides.changes, outputs.write)))
+    else if (!settings->trajectory_every && !options->overrides.may_be_idle &&
+             (rows || IS_CHANGED(&options->overrides.changes, outputs.write)))
         return error_set(error, STATUS_INPUT, "%s needs --trajectory FILE",
                          rows ? "--trajectory-atoms" : "--write");
     if (!settings->trajectory_every)

@@ -36,7 +36,8 @@ static bool load_later_stage(Study *study, const char *path, Error *error) {
         stage->kinds[n] = share.atoms[n].kind;
     free(share.atoms);
     if (stage->model.atoms != first->atoms)
-        return error_set(error, STATUS_INPUT, "%s: stage %d has other atoms than the checkpoint", path, number);
+        return error_set(error, STATUS_INPUT, "%s: stage %d has other atoms than the checkpoint", path,
+                         number);
     for (const PlannedStage *earlier = study->stages; earlier < stage; earlier++)
         if (strcmp(earlier->model.stage.name, stage->model.stage.name) == 0)
             return error_set(error, STATUS_INPUT, "%s: stages %d and %d are both named %s", path,
@@ -57,8 +58,8 @@ bool study_load(Study *study, const Comm *comm, const char *path, const int copi
 
     int *all_copies = study->stages[0].model.stage.options.copies;
     if (!tiling_is_trivial(copies) && !tiling_is_trivial(all_copies))
-        return error_set(error, STATUS_INPUT, "%s has been replicated already; give --replicate once in a study",
-                         path);
+        return error_set(error, STATUS_INPUT,
+                         "%s has been replicated already; give --replicate once in a study", path);
     if (!tiling_is_trivial(copies))
         memcpy(all_copies, copies, sizeof(int[3]));
     study->stages[0].fingerprint = fingerprints_of_system(comm, &first.model, &study->share).system;
@@ -174,7 +175,22 @@ bool study_enter(Study *study, PlannedStage *stage, const Model *end, Error *err
     return !end || load_check_box(model, error);
 }
 
-bool study_skip_to(Study *study, int place, Error *error) {
-    const Model end = study->stages[0].model;
-    return study_enter(study, &study->stages[place], place > 0 ? &end : NULL, error);
+bool load_last_run(const Comm *comm, const char *path, const int copies[3], Model *model, Share *share,
+                   Error *error) {
+    Study study;
+    if (study_load(&study, comm, path, copies, error)) {
+        const Model first = study.stages->model;
+        PlannedStage *stage = &study.stages[study.count - 1];
+        while (stage > study.stages && stage->model.stage.task != TASK_RUN)
+            stage--;
+        if (study_enter(&study, stage, stage > study.stages ? &first : NULL, error)) {
+            *model = stage->model;
+            *share = study.share;
+            model->stage = (StageInfo){0};
+            stage->model = (Model){0};
+            study.share = (Share){0};
+        }
+    }
+    study_destroy(&study);
+    return error->status == STATUS_OK;
 }

@@ -1,6 +1,6 @@
 /* The stages that a file has left, and the state that passes from each to the next. All stages are loaded at
- * the start, so a mistake in the last is found before the first step. Every call is collective, unless it says
- * otherwise. app/run/study_run.h runs them. */
+ * the start, so a mistake in the last is found before the first step. Every call is collective, unless it
+ * says otherwise. app/run/study_run.h runs them. */
 #ifndef SLABMD_APP_RUN_STUDY_H
 #define SLABMD_APP_RUN_STUDY_H
 
@@ -30,9 +30,9 @@ void study_destroy(Study *study); /* local */
  * stage before would hold, and the share has that stage's atoms. It is null for the stage in hand. */
 bool study_enter(Study *study, PlannedStage *stage, const Model *end, Error *error);
 
-/* For commands that work on one stage alone: enters the one at this place in the list, with the file's atoms.
- */
-bool study_skip_to(Study *study, int place, Error *error);
+/* As load_file(), but of a study it takes the last run, with the atoms that the file has now. */
+bool load_last_run(const Comm *comm, const char *path, const int copies[3], Model *model, Share *share,
+                   Error *error);
 
 /* Local. Finds a stage by its name or its number. -1, with STATUS_INPUT, if there is none such. */
 int study_find(const Study *study, const char *name, const char *path, Error *error);

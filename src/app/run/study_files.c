@@ -51,7 +51,8 @@ static void share_out_names(StageFiles *files, int count, Job *job, Error *error
     for (int n = 0; n < count; n++) {
         Outputs *own = &files[n].outputs;
         *own = (Outputs){.append = named->append, .overwrite = named->overwrite, .input = named->input};
-        own->paths[OUTPUT_CHECKPOINT] = named->paths[OUTPUT_CHECKPOINT]; /* so that nothing collides with them */
+        own->paths[OUTPUT_CHECKPOINT] =
+            named->paths[OUTPUT_CHECKPOINT]; /* so that nothing collides with them */
         own->paths[OUTPUT_REPORT] = named->paths[OUTPUT_REPORT];
         if (n < last_run && files[n].stage->task == TASK_RUN)
             name_after(&files[n], named, job->comm, error);
@@ -72,10 +73,12 @@ static void name_the_rest(StageFiles *files, int count, Outputs *common, bool ke
         bool runs = own->stage->task == TASK_RUN;
         bool frames = runs && own->asked.trajectory_every > 0 && !own->outputs.paths[OUTPUT_TRAJECTORY];
         bool rows = runs && own->asked.log_every > 0 && !own->outputs.paths[OUTPUT_LOG];
-        namings[n] = (Naming){&files[n].outputs, frames << OUTPUT_TRAJECTORY | rows << OUTPUT_LOG, own->stage->name};
+        namings[n] =
+            (Naming){&files[n].outputs, frames << OUTPUT_TRAJECTORY | rows << OUTPUT_LOG, own->stage->name};
         is_needed |= frames || rows || own->asked.checkpoint_every > 0 || (!runs && n == count - 1);
     }
-    namings[count] = (Naming){common, (keeps_state && !common->paths[OUTPUT_CHECKPOINT]) << OUTPUT_CHECKPOINT, NULL};
+    namings[count] =
+        (Naming){common, (keeps_state && !common->paths[OUTPUT_CHECKPOINT]) << OUTPUT_CHECKPOINT, NULL};
     Error cause = {0};
     if (!outputs_name_together(namings, count + 1, renews_input, &cause) && is_needed)
         *error = cause;
@@ -98,8 +101,8 @@ bool stage_files_reserve(StageFiles *files, int count, Job *job, const RunOption
         claim_checkpoint(job, error);
     share_out_names(files, count, job, error);
     if (job->comm->rank == 0 && error->status == STATUS_OK)
-        name_the_rest(files, count, &job->outputs, !is_declined(options, OUTPUT_CHECKPOINT), input_is_checkpoint,
-                      error);
+        name_the_rest(files, count, &job->outputs, !is_declined(options, OUTPUT_CHECKPOINT),
+                      input_is_checkpoint, error);
     return comm_agree(job->comm, error);
 }
 

@@ -2,7 +2,8 @@
  * a timeline of its own. All are reserved before the first step.
  *
  * A name on the command line is that of the last run's file, and an earlier run puts its own name before the
- * ending: run.nvt.h5md, then run.h5md. A default name always has the stage's: study.nvt.h5md, study.md.h5md. */
+ * ending: run.nvt.h5md, then run.h5md. A default name always has the stage's: study.nvt.h5md, study.md.h5md.
+ */
 #ifndef SLABMD_APP_RUN_STUDY_FILES_H
 #define SLABMD_APP_RUN_STUDY_FILES_H
 
@@ -16,8 +17,8 @@ typedef struct {
     char *derived[OUTPUT_KINDS]; /* the paths that are made from those of the command line */
 } StageFiles;
 
-/* Collective. Takes the stages' files out of the job's outputs, and gives the job its checkpoint. Release them
- * even after a failure. */
+/* Collective. Takes the stages' files out of the job's outputs, and gives the job its checkpoint. Release
+ * them even after a failure. */
 bool stage_files_reserve(StageFiles *files, int count, Job *job, const RunOptions *options,
                          bool input_is_checkpoint, Error *error);
 void stage_files_release(StageFiles *files, int count, Outputs *job_outputs);

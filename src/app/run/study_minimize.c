@@ -36,7 +36,8 @@ static Model model_at_end(const Minimization *work, const Model *model) {
     end.is_checkpoint = true;
     end.is_replicated = end.has_history = false;
     end.history = (History){0};
-    end.after_langevin = end.settings.thermostat == THERMOSTAT_LANGEVIN; /* as reading the checkpoint has it */
+    end.after_langevin =
+        end.settings.thermostat == THERMOSTAT_LANGEVIN; /* as reading the checkpoint has it */
     end.stage.is_done = !work->outcome.stopped_by;
     end.stage.descent_steps = end.stage.is_done ? 0 : work->descent.step;
     minimizer_remember(work->stage.simulation, end.stage.fire_memory);

@@ -13,10 +13,10 @@ typedef struct {
     Job *job;
     const RunOptions *asked;
     Study *study;
-    int first, last;    /* the places in the study of the stages to be run */
-    StudyOptions kept;  /* those of the command line, on top of those that a checkpoint has kept */
-    bool caps_steps;    /* --steps is the most that a stage takes */
-    int drawing;        /* the place of the stage to which --new-velocities applies */
+    int first, last;   /* the places in the study of the stages to be run */
+    StudyOptions kept; /* those of the command line, on top of those that a checkpoint has kept */
+    bool caps_steps;   /* --steps is the most that a stage takes */
+    int drawing;       /* the place of the stage to which --new-velocities applies */
 } Course;
 
 static bool is_run(const Course *course, int place) {
@@ -97,7 +97,8 @@ static bool rehearse(const Course *course, int place, bool is_strict, OutputSett
         options.overrides.may_be_idle = false;
     }
     if (stage->entry.new_velocities && model.settings.temperature < 0)
-        return error_set(error, STATUS_INPUT, "%s: @new_velocities needs a temperature in the stage's settings",
+        return error_set(error, STATUS_INPUT,
+                         "%s: @new_velocities needs a temperature in the stage's settings",
                          course->job->outputs.input);
     model.has_velocities &= !stage->entry.new_velocities;
     bool is_sound = run_options_apply(&options, course->job, &model, error);

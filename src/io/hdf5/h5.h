@@ -56,8 +56,9 @@ const char *h5_split_name(const char *name, char object[H5_NAME_SIZE]);
 void h5_open(H5File *file, const char *path);
 bool h5_has(H5File *file, const char *name);
 
-/* Under an overlay (h5_overlay.c), an item may be stored under another name, which a direct call of HDF5 needs.
- * The first of these is false if the stage has taken the item away. The others take names as they are. */
+/* Under an overlay (h5_overlay.c), an item may be stored under another name, which a direct call of HDF5
+ * needs. The first of these is false if the stage has taken the item away. The others take names as they are.
+ */
 bool h5_place(H5File *file, const char *name, char place[H5_NAME_SIZE]);
 bool h5_is_stored(H5File *file, const char *place);
 bool h5_is_container(const char *group); /* whose members may lie in both places */
@@ -171,5 +172,8 @@ void h5_stream_put(H5Stream *stream, const void *row);
 void h5_stream_close(H5Stream *stream);
 
 void h5_write_table(H5File *file, const char *name, int rows, int columns, const double *values);
+
+/* Copies a group of another file, with all that it holds or links to (h5_copy.c). */
+void h5_copy_tree(H5File *file, const char *name, const H5File *from, const char *source_name);
 
 #endif

@@ -30,7 +30,8 @@ static int count_numbered(H5File *file, const char *group, int limit, const char
         !h5_check(file, H5Gget_info_by_name(file->id, group, &info, H5P_DEFAULT), group))
         return 0;
     if (info.nlinks > (hsize_t)limit)
-        h5_refuse(file, "%s has %llu %s; the limit is %d", group, (unsigned long long)info.nlinks, what, limit);
+        h5_refuse(file, "%s has %llu %s; the limit is %d", group, (unsigned long long)info.nlinks, what,
+                  limit);
     for (int number = 1; h5_ok(file) && number <= (int)info.nlinks; number++) {
         char name[H5_NAME_SIZE];
         snprintf(name, sizeof name, "%s/%d", group, number);
@@ -137,12 +138,13 @@ static double *read_share(H5File *file, const char *name, EntryRows rows, int co
 }
 
 static VelocityChange read_change(H5File *file, const char *group, EntryRows rows) {
-    VelocityChange change = {
-        .factor = {1, 1, 1},
-        .add = (double(*)[3])read_share(file, ITEM(group, "/add"), rows, 3, ANY_NUMBER),
-        .removes_drift = h5_number(file, ITEM(group, "@remove_drift"), FLAG, 0) != 0,
-        .removes_spin = h5_number(file, ITEM(group, "@remove_spin"), FLAG, 0) != 0,
-        .kinetic_energy = (double)rows.copies * h5_number(file, ITEM(group, "@kinetic_energy"), NOT_NEGATIVE, -1)};
+    VelocityChange change = {.factor = {1, 1, 1},
+                             .add = (double(*)[3])read_share(file, ITEM(group, "/add"), rows, 3, ANY_NUMBER),
+                             .removes_drift = h5_number(file, ITEM(group, "@remove_drift"), FLAG, 0) != 0,
+                             .removes_spin = h5_number(file, ITEM(group, "@remove_spin"), FLAG, 0) != 0,
+                             .kinetic_energy =
+                                 (double)rows.copies *
+                                 h5_number(file, ITEM(group, "@kinetic_energy"), NOT_NEGATIVE, -1)};
     if (h5_has(file, ITEM(group, "@factor")))
         h5_numbers(file, ITEM(group, "@factor"), ANY_NUMBER, 3, change.factor);
     double *chosen = read_share(file, ITEM(group, "/chosen"), rows, 1, FLAG);
@@ -212,14 +214,6 @@ void study_file_close(StudyFile *study) {
     free(study);
 }
 
-static void copy_study(H5File *file, const StudyFile *study) {
-    hid_t copying = H5Pcreate(H5P_OBJECT_COPY);
-    if (h5_check(file, H5Pset_copy_object(copying, H5O_COPY_EXPAND_SOFT_LINK_FLAG | H5O_COPY_EXPAND_EXT_LINK_FLAG),
-                 "/study"))
-        h5_check(file, H5Ocopy(study->file.id, study->root, file->id, "/study", copying, H5P_DEFAULT), "/study");
-    h5_release(copying);
-}
-
 void stage_write(H5File *file, const StageInfo *stage) {
     if (stage->number == 0)
         return;
@@ -242,5 +236,5 @@ void stage_write(H5File *file, const StageInfo *stage) {
         h5_set_number(file, OPTIONS "@friction", options->friction);
     if (options->ewald_tolerance >= 0)
         h5_set_number(file, OPTIONS "@ewald_tolerance", options->ewald_tolerance);
-    copy_study(file, stage->study);
+    h5_copy_tree(file, "/study", &stage->study->file, stage->study->root);
 }

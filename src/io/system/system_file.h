@@ -15,7 +15,8 @@ SystemWriter *system_writer_begin(const char *path, const Model *model);
 
 void system_writer_add_sums(SystemWriter *writer, const FieldSums *sums); /* to a checkpoint */
 
-/* An AtomSink: takes all atoms in order of id, in blocks of any size. `descent` has FIRE's velocities if the model's minimisation was stopped, and is not read otherwise. */
+/* An AtomSink: takes all atoms in order of id, in blocks of any size. `descent` has FIRE's velocities if the
+ * model's minimisation was stopped, and is not read otherwise. */
 void system_writer_add(void *writer, const Atom *atoms, const Vec *descent, int count);
 
 /* Puts the file in place and frees the writer. On failure (STATUS_MACHINE) whatever was at the path is still

@@ -8,7 +8,8 @@
 
 typedef struct SystemReader SystemReader;
 
-/* Reads all of a stage's model (io/system/stages_file.h) but its topology. Null on failure. The caller destroys the model either way. */
+/* Reads all of a stage's model (io/system/stages_file.h) but its topology. Null on failure. The caller
+ * destroys the model either way. */
 SystemReader *system_reader_open(const Comm *comm, const char *path, int stage, Model *model, Error *error);
 
 /* Fills in the listing's range of atoms, with their terms, and the model's tables of parameters. */

@@ -219,7 +219,10 @@ class Interpreter:
     def hand_on_velocities(self, run: Run) -> None:
         setup, changes = self.setup, run.stage.velocity_changes
         if self.runs and not self.runs[-1].setup.has_moved and setup.maybe_cell:
-            before, now = self.runs[-1].setup.cell(run.command).atoms.velocity, setup.maybe_cell.atoms.velocity
+            before, now = (
+                self.runs[-1].setup.cell(run.command).atoms.velocity,
+                setup.maybe_cell.atoms.velocity,
+            )
             if not np.array_equal(before, now):
                 changes.append(replacing(now * (setup.units.length / setup.units.time)))
         changes += setup.velocity_changes

@@ -24,7 +24,6 @@ COMPARISONS = {
 }
 
 
-
 def attribute(cell: Cell, name: str) -> Integers:
     return {"type": cell.atoms.type + 1, "id": cell.atoms.id, "molecule": cell.atoms.molecule}[name]
 

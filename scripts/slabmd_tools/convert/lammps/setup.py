@@ -249,7 +249,9 @@ class Setup:
     has_run: bool = False
     has_moved: bool = False  # so the cell holds neither the atoms' positions nor their velocities
     box_has_moved: bool = False
-    velocity_changes: list[VelocityChange] = field(default_factory=list)  # since the last run, if it has moved
+    velocity_changes: list[VelocityChange] = field(
+        default_factory=list
+    )  # since the last run, if it has moved
     dump_elements: list[str] = field(default_factory=list)  # by type, from `dump_modify element`
 
     def cell(self, command: Command) -> Cell:

@@ -73,9 +73,13 @@ def creation(setup: Setup, chosen: Mask, options: Options, command: Command) -> 
     random = np.random.RandomState(command.integer(3) % 2**32)
     drawn[chosen] = random.normal(size=(len(mass), 3)) / np.sqrt(mass)[:, None]
     drawn[:, setup.dimension :] = 0
-    setup.findings.notice(command.where, "velocity create: the temperature is LAMMPS's, the random numbers not")
+    setup.findings.notice(
+        command.where, "velocity create: the temperature is LAMMPS's, the random numbers not"
+    )
     energy = kinetic_energy(setup, chosen, options, command)
-    change = VelocityChange(chosen, (0, 0, 0), drawn, is_on(options, "mom", True), is_on(options, "rot"), energy)
+    change = VelocityChange(
+        chosen, (0, 0, 0), drawn, is_on(options, "mom", True), is_on(options, "rot"), energy
+    )
     if not is_on(options, "sum"):
         return change
     if change.remove_spin and setup.has_moved:
@@ -83,9 +87,14 @@ def creation(setup: Setup, chosen: Mask, options: Options, command: Command) -> 
     return VelocityChange(chosen, add=changed(setup, drawn, change, command))
 
 
-def setting(setup: Setup, chosen: Mask, values: dict[int, Floats | float], options: Options) -> VelocityChange:
+def setting(
+    setup: Setup, chosen: Mask, values: dict[int, Floats | float], options: Options
+) -> VelocityChange:
     """`values` are for some of the axes, in the command's units."""
-    add, unit = np.zeros((len(chosen), 3)), length_unit(options, setup) * setup.units.length / setup.units.time
+    add, unit = (
+        np.zeros((len(chosen), 3)),
+        length_unit(options, setup) * setup.units.length / setup.units.time,
+    )
     for axis, value in values.items():
         add[:, axis] = value * unit[axis]
     factor = tuple(float(axis not in values or is_on(options, "sum")) for axis in range(3))
@@ -101,7 +110,9 @@ def ramp(setup: Setup, options: Options, command: Command) -> dict[int, Floats |
     axis = "xyz".index(command.words[5])
     start, end = (command.number(i) * length_unit(options, setup)[axis] for i in (6, 7))
     way = ((setup.cell(command).atoms.position[:, axis] - start) / (end - start)).clip(0, 1)
-    return {"xyz".index(command.words[2][1]): command.number(3) + way * (command.number(4) - command.number(3))}
+    return {
+        "xyz".index(command.words[2][1]): command.number(3) + way * (command.number(4) - command.number(3))
+    }
 
 
 def read_change(setup: Setup, chosen: Mask, options: Options, command: Command) -> VelocityChange:
@@ -138,7 +149,9 @@ def set_velocity(setup: Setup, command: Command) -> None:
         return
     change, unit = read_change(setup, chosen, options, command), setup.units.length / setup.units.time
     if not setup.has_moved:
-        cell.atoms.velocity[chosen] = changed(setup, cell.atoms.velocity * unit, change, command)[chosen] / unit
+        cell.atoms.velocity[chosen] = (
+            changed(setup, cell.atoms.velocity * unit, change, command)[chosen] / unit
+        )
     elif len(setup.velocity_changes) == MAX_VELOCITY_CHANGES - 1:  # the stage may need one more
         raise command.error(f"over the limit of {MAX_VELOCITY_CHANGES - 1} between two runs")
     else:
