@@ -88,7 +88,8 @@ def test_what_changes_between_runs_holds_from_then_on(tmp_path):
 
 def test_velocities_are_changed_as_they_are_by_then(slabmd, tmp_path):
     commands = HOT + "run 0; velocity all scale 2; run 9; velocity all scale 0.5; run 0;"
-    commands += "velocity all create 3 7 rot yes; run 0; velocity all set 0 0 0; velocity half set 1 NULL NULL units box;"
+    commands += "velocity all create 3 7 rot yes; run 0; velocity all set 0 0 0;"
+    commands += "velocity half set 1 NULL NULL units box;"
     commands += "velocity half set 0 2 0 sum yes units box; run 0"
     stages = slabmd.run(lammps(tmp_path, commands).path).report["stages"]
     kinetic = [stage["energy"]["initial"]["kinetic"] for stage in stages]

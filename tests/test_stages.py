@@ -1,4 +1,4 @@
-"""Studies: files with stages, written here with h5py. Those of the converter are in test_convert_stages.py."""
+"""Studies: files with stages, written here with h5py. The converter's are in test_convert_stages.py."""
 
 import shutil
 
@@ -232,5 +232,17 @@ def test_info_and_minimize_take_a_study(slabmd, study):
     shown = slabmd("info", study).stdout
     assert "Stage        1 of 4, em: a minimisation" in shown
     assert "stage 3, npt: 41 steps of 0.002 ps, bussi at 300 K, isotropic barostat, restrained" in shown
-    slabmd("minimize", study, "-o", "relaxed.h5", "--backend", "cpu", status=4)
+    slabmd(
+        "minimize",
+        study,
+        "-o",
+        "relaxed.h5",
+        "--steps",
+        30,
+        "--force-tolerance",
+        1,
+        "--backend",
+        "cpu",
+        status=4,
+    )
     assert slabmd.run("relaxed.h5").checksum == slabmd.run(study).checksum

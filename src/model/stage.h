@@ -6,7 +6,7 @@
 
 enum { MAX_STAGES = 256, MAX_VELOCITY_CHANGES = 64, STAGE_NAME_SIZE = 32, FIRE_MEMORY = 7 };
 
-typedef enum { TASK_RUN, TASK_MINIMIZE } Task;
+typedef enum { TASK_RUN, TASK_MINIMIZE } StageTask;
 
 /* The options that change the physics of every stage. A checkpoint keeps them for the stages to come. */
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     int number, count; /* this is stage `number`, counted from 1, of `count` */
     char name[STAGE_NAME_SIZE];
-    Task task;
+    StageTask task;
     double force_tolerance; /* 0 leaves it to the default */
     bool is_done;
 

@@ -1,5 +1,5 @@
-"""Joins the Systems of a study's stages into one file. The first is stored whole, and the others as far as they
-differ from it. The comparison is made on the stored form, so it covers whatever a System may hold.
+"""Joins the Systems of a study's stages into one file. The first is stored whole, and the others as far as
+they differ from it. They are compared in their stored form, which covers whatever a System may hold.
 """
 
 from __future__ import annotations

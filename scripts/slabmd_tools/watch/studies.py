@@ -36,7 +36,7 @@ def stages_left(path: Path) -> dict[int, bool]:
 
 
 async def plain_start(system: Path, root: Path, ranks: int) -> Path:
-    """A file without stages, in a new folder under `root` unless the system is one. Stages before it are run."""
+    """A file without stages: the system, or a new one under `root`. Any stages before that one are run."""
     stages = stages_left(system)
     if not stages:
         return system

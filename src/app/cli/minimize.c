@@ -14,8 +14,8 @@ enum { DEFAULT_STEPS = 20000 };
 
 typedef struct {
     Job job;
-    int64_t steps;          /* negative if not given */
-    double restraint_scale; /* likewise */
+    int64_t steps;
+    double restraint_scale; /* negative if not given */
 } MinimizeRequest;
 
 #define FIELD(name) .offset = offsetof(MinimizeRequest, name)
@@ -92,16 +92,12 @@ static void descend_and_write(Minimization *work, const Model *model, Share *sha
     minimization_show_result(work);
 }
 
-/* A stage that is a minimisation has its own defaults. */
 static void minimize(MinimizeRequest *request, Model *model, Share *share, Error *error) {
     Job *job = &request->job;
     const double *tolerance = &job->engine.simulation.force_tolerance;
-    if (request->steps < 0)
-        request->steps = model->stage.task == TASK_MINIMIZE ? model->settings.steps : DEFAULT_STEPS;
     model->stage.descent_steps = 0;
     Minimization work;
-    minimization_init(&work, job, model, share, *tolerance > 0 ? *tolerance : model->stage.force_tolerance,
-                      request->steps);
+    minimization_init(&work, job, model, share, *tolerance, request->steps);
     if (scale_restraints(request->restraint_scale, job->outputs.input, &work.still, error))
         ewald_choose(&work.still, error);
     if (!job_check_options_agree(
@@ -123,7 +119,8 @@ static void minimize(MinimizeRequest *request, Model *model, Share *share, Error
 }
 
 static bool parse(MinimizeRequest *request, int count, char *const *arguments, Error *error) {
-    *request = (MinimizeRequest){.job.engine = engine_defaults, .steps = -1, .restraint_scale = -1};
+    *request =
+        (MinimizeRequest){.job.engine = engine_defaults, .steps = DEFAULT_STEPS, .restraint_scale = -1};
     Operands operands;
     if (!options_parse(&minimize_syntax, count, arguments, request, &operands, error))
         return false;

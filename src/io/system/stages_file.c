@@ -54,7 +54,7 @@ static void read_identity(H5File *file, const char *group, StageInfo *stage) {
                   STAGE_NAME_SIZE - 1);
     else
         memcpy(stage->name, name, length + 1);
-    stage->task = (Task)h5_choice(file, ITEM(group, "@task"), task_names, TASK_RUN);
+    stage->task = (StageTask)h5_choice(file, ITEM(group, "@task"), task_names, TASK_RUN);
     stage->force_tolerance = h5_number(file, ITEM(group, "@force_tolerance"), POSITIVE, 0);
     if (stage->force_tolerance > 0 && stage->task != TASK_MINIMIZE)
         h5_refuse(file, "%s@force_tolerance needs a @task of minimize", group);

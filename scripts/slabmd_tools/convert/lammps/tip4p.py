@@ -45,7 +45,8 @@ def insert_copies(system: System, originals: Integers, after: Integers) -> Integ
             setattr(system, name, getattr(system, name)[source])
     system.names = {key: values[source] for key, values in system.names.items()}
     for change in system.stage.velocity_changes:
-        change.chosen, change.add = (None if a is None else a[source] for a in (change.chosen, change.add))
+        change.chosen = None if change.chosen is None else change.chosen[source]
+        change.add = None if change.add is None else change.add[source]
     row = np.arange(count) + np.searchsorted(after, np.arange(count))
     for batches in system.topology.batches.values():
         for terms in batches:

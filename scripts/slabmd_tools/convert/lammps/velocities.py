@@ -46,7 +46,7 @@ def changed(setup: Setup, velocity: Floats, change: VelocityChange, command: Com
 
 
 def kinetic_energy(setup: Setup, chosen: Mask, options: Options, command: Command) -> float:
-    """At the command's temperature. LAMMPS discounts the centre of mass and the constraints defined so far."""
+    """At the command's temperature. LAMMPS discounts the centre of mass and the constraints so far."""
     if "temp" in options:
         name = options["temp"].words[0]
         if name not in setup.computes:
