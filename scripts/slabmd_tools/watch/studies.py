@@ -22,14 +22,14 @@ def stages_left(path: Path) -> dict[int, bool]:
                 own = file["stage"].attrs
                 first = int(own["number"]) + 1
                 if not (own["is_done"] and study):
-                    found[first - 1] = own["task"] == "run"
+                    found[first - 1] = bool(own["task"] == "run")
             for number in range(first, len(study["stages"]) + 1 if study else 0):
                 stage = study[f"stages/{number}"]
                 steps = [
                     group["settings"].attrs.get("steps") for group in (stage, study) if "settings" in group
                 ]
                 is_run = stage.attrs.get("task") not in ("minimize", b"minimize")
-                found[number] = is_run and next((n for n in steps if n is not None), 1) > 0
+                found[number] = bool(is_run and next((n for n in steps if n is not None), 1) > 0)
             return found
     except (OSError, KeyError, TypeError, ValueError):
         return {}
