@@ -120,8 +120,6 @@ def test_shake_chooses_its_bonds_when_it_is_defined(lammps):
         (MELT + "velocity all set v_x 0 0", "the variable v_x"),
         (MELT + "velocity all set 1 0 0 units Box", "lattice or box"),
         (MELT + "variable a index 1+2; timestep $(v_a)", "'1+2', which is not a number"),
-        (MELT + "lattice fcc 1 orient x 1 1 0", "write_data"),
-        (MELT + "region r sphere 0 0 0 1; create_atoms 1 region r", "write_data"),
         (MELT + "pair_style hybrid lj/cut 2.5 sw", "hybrid with sw is not"),
         (PLAIN + "pair_style hybrid coul/cut 8; pair_coeff * * none", "'none' under pair_style hybrid"),
     ],

@@ -29,6 +29,7 @@ class Findings:
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     files_read: list[Path] = field(default_factory=list)  # none of them may become the output
+    lmp_calls: int = 0
 
     def refuse(self, where: object, message: str) -> None:
         self.problems.append(f"{where}: {message}")

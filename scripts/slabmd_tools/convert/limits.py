@@ -27,6 +27,7 @@ MAX_EXPANSION = 1_000_000  # characters that variables or macros may add, beyond
 MAX_EXCLUSIONS_PER_ATOM = 1000  # on average, of those that are made by following bonds
 BYTES_PER_ATOM = 400  # about the least that the converter needs
 MAX_TORSION_TERMS = 100
+MAX_LMP_CALLS, MAX_LMP_SECONDS = 200, 600  # commands that are handed to LAMMPS, and the time for each
 
 
 def unpacked_limit(file_size: int) -> int:
@@ -34,15 +35,17 @@ def unpacked_limit(file_size: int) -> int:
     return max(file_size, min(max(200 * file_size, 2**28), 2**31))
 
 
-def check_atom_count(count: float, where: object) -> None:
-    """Call this before making that many atoms."""
+def memory_limit() -> int:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     allowed = resource.getrlimit(resource.RLIMIT_AS)[0]  # by ulimit -v, or a batch system
-    if allowed != resource.RLIM_INFINITY:
-        memory = min(memory, allowed)
+    return memory if allowed == resource.RLIM_INFINITY else min(memory, allowed)
+
+
+def check_atom_count(count: float, where: object) -> None:
+    """Call this before making that many atoms."""
     if not count <= MAX_ATOMS:
         raise InputError(where, f"{count:.4g} atoms are too many for a system file, which holds {MAX_ATOMS}")
-    if count * BYTES_PER_ATOM > memory:
+    if count * BYTES_PER_ATOM > memory_limit():
         raise InputError(
             where, f"{count:.4g} atoms are too many for this machine's memory; slabmd --replicate needs less"
         )

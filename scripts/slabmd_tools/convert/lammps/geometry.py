@@ -1,4 +1,7 @@
-"""Commands that make atoms: create_box and create_atoms on a lattice, and replicate."""
+"""Commands that make atoms: create_box and create_atoms on a lattice, and replicate.
+
+Any other lattice, region or way of making them is left to LAMMPS, by builders.py.
+"""
 
 from __future__ import annotations
 
@@ -10,9 +13,10 @@ import numpy as np
 from ..findings import AlreadyReportedError, InputError
 from ..limits import check_atom_count
 from ..system import Floats, Integers, Mask
-from .command import PREPARE_IN_LAMMPS, Command
+from . import builders
+from .command import Command
 from .data import new_cell
-from .setup import ATOMS_PER_TERM, KINDS, Block, Cell, Lattice, Links, Setup, prism_bounds
+from .setup import ATOMS_PER_TERM, KINDS, Block, Cell, Lattice, Links, Setup, Shape, prism_bounds
 
 FCC: list[list[float]] = [[0, 0, 0], [0.5, 0.5, 0], [0.5, 0, 0.5], [0, 0.5, 0.5]]
 BASES: dict[str, list[list[float]]] = {  # in LAMMPS's order, which decides the atoms' ids
@@ -30,6 +34,7 @@ ROOM_KEYWORDS = {f"extra/{what}/per/atom": 1 for what in (*ATOMS_PER_TERM, "spec
 FACE_MARGIN = 1e-6
 NUDGE = 2.0**-30  # of an edge
 TERMS_PER_ATOM = 4  # that take as much memory
+LATTICE_KEYWORDS = {"orient": 4, **dict.fromkeys(("origin", "spacing", "a1", "a2", "a3", "basis"), 3)}
 UNROTATED = (["x", "1", "0", "0"], ["y", "0", "1", "0"], ["z", "0", "0", "1"])
 
 
@@ -38,24 +43,25 @@ def define_lattice(setup: Setup, command: Command) -> None:
     style, scale, origin = command.word(0), command.positive(1), np.zeros(3)
     if style == "none":
         command.ends_after(2)
-        setup.lattice = Lattice(np.zeros((0, 3)), np.ones(3), scale, origin)
+        setup.lattice = Lattice(np.zeros((0, 3)), np.ones(3), scale, origin, command)
         return
     bases, others = (BASES, FLAT_BASES) if setup.dimension == 3 else (FLAT_BASES, BASES)
     if style in others:
         raise command.error(f"{style} is not a lattice in {setup.dimension} dimensions")
-    if style not in bases:
-        raise command.unsupported(style, PREPARE_IN_LAMMPS)
-    for key, value in command.after(2).keywords({"origin": 3, "orient": 4}):
+    options = list(command.after(2).keywords(LATTICE_KEYWORDS))
+    if style not in bases or any(key != "origin" and value.words not in UNROTATED for key, value in options):
+        spacing = builders.lattice_spacing(setup, command)
+        setup.lattice = Lattice(np.zeros((0, 3)), spacing, 1.0, origin, command)
+        return
+    for key, value in options:
         if key == "origin":
             origin = np.array(value.numbers(3))
-        elif value.words not in UNROTATED:
-            raise command.unsupported("with a rotation ('orient')", PREPARE_IN_LAMMPS)
     if origin.min() < 0 or origin.max() >= 1:
         raise command.error("the origin should be from 0 to below 1")
     shape = np.sqrt(SQUARED_SHAPES.get(style, [1, 1, 1]))
     if setup.units.name == "reduced":  # the scale is a number density
         scale = math.pow(len(bases[style]) / shape.prod() / scale, 1 / setup.dimension)
-    setup.lattice = Lattice(np.array(bases[style], dtype=float), shape, scale, origin)
+    setup.lattice = Lattice(np.array(bases[style], dtype=float), shape, scale, origin, command)
 
 
 def choice(options: dict[str, Command], key: str, *allowed: str) -> str:
@@ -74,8 +80,6 @@ def length_unit(options: dict[str, Command], setup: Setup) -> Floats:
 
 def read_block(setup: Setup, command: Command) -> Block:
     style = command.word(1)
-    if style not in ("block", "prism"):
-        raise command.unsupported(style, f"only blocks and prisms are; {PREPARE_IN_LAMMPS}")
     options = dict(command.after(8 if style == "block" else 11).keywords({"units": 1, "side": 1}))
     unit, corners, cell = length_unit(options, setup), np.zeros((2, 3)), setup.maybe_cell
     for axis, side in np.ndindex(3, 2):
@@ -100,7 +104,8 @@ def define_region(setup: Setup, command: Command) -> None:
         setup.regions.pop(name, None)
         return
     try:
-        setup.regions[name] = read_block(setup, command)
+        is_block = command.words[1] in ("block", "prism")
+        setup.regions[name] = (read_block if is_block else builders.read_shape)(setup, command)
     except InputError as error:
         setup.regions[name] = str(command.error(command.unresolved) if command.unresolved else error)
 
@@ -111,7 +116,17 @@ def block(name: str, command: Command, setup: Setup) -> Block:
     region = setup.regions[name]
     if isinstance(region, str):
         raise command.error(f"cannot use region {name} ({region})")
+    if isinstance(region, Shape):
+        raise command.error(f"region {name} should be a block or a prism")
     return region
+
+
+def is_shape(name: str, setup: Setup) -> bool:
+    return isinstance(setup.regions.get(name), Shape)
+
+
+def room_in(options: dict[str, Command]) -> dict[str, int]:
+    return {key: value.integer(0) for key, value in options.items() if key in ROOM_KEYWORDS}
 
 
 def in_region(position: Floats, region: Block) -> Mask:
@@ -132,12 +147,12 @@ def create_box(setup: Setup, command: Command) -> None:
     if region.outside or not (np.isfinite(high - low) & (high > low)).all():
         raise command.error("the region is empty or endless")
     type_count = {**dict.fromkeys(KINDS, 0), "atom": command.integer(0)}
-    for key, value in command.after(2).keywords(
-        {**ROOM_KEYWORDS, **{f"{kind}/types": 1 for kind in KINDS[1:]}}
-    ):
+    options = dict(command.after(2).keywords({**ROOM_KEYWORDS, **{f"{kind}/types": 1 for kind in KINDS[1:]}}))
+    for key, value in options.items():
         if key not in ROOM_KEYWORDS:
             type_count[key.split("/")[0]] = value.integer(0)
     setup.maybe_cell = new_cell(low, high, type_count, command)
+    setup.maybe_cell.room = room_in(options)
     if region.tilt is not None:
         setup.maybe_cell.tilt = region.tilt
 
@@ -182,8 +197,15 @@ def in_box(position: Floats, cell: Cell, margin: float = 0.0) -> Mask:
 def create_atoms(setup: Setup, command: Command) -> None:
     cell, style = setup.cell(command), command.word(1)
     arguments = {"box": 0, "region": 1, "single": 3}
-    if style not in arguments:
-        raise command.unsupported(style, PREPARE_IN_LAMMPS)
+    lattice = setup.lattice
+    if (
+        style not in arguments
+        or {"mol", "remap", "ratio", "subset", "rotate"} & set(command.words[2 + arguments[style] :])
+        or (style == "region" and is_shape(command.word(2), setup))
+        or (style != "single" and lattice and lattice.command.words[0] != "none" and not len(lattice.basis))
+    ):
+        builders.build(setup, command)
+        return
     options = list(command.after(2 + arguments[style]).keywords({"basis": 2, "units": 1}))
     if style == "single":
         sites = np.array([[command.number(i) for i in (2, 3, 4)]]) * length_unit(dict(options), setup)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from . import fixes, flat, geometry, harmless, selections, styles
+from . import builders, fixes, flat, geometry, harmless, selections, styles
 from .command import Command, plain_style
 from .data import COLUMNS
 from .setup import ATOMS_PER_TERM, KINDS, UNITS, Setup
@@ -137,6 +137,7 @@ HANDLERS: dict[str, Handler] = {
     "create_box": geometry.create_box,
     "create_atoms": geometry.create_atoms,
     "replicate": geometry.replicate,
+    **dict.fromkeys(builders.COMMANDS, builders.build),
     "mass": lambda setup, command: setup.cell(command).set_mass(command),
     "labelmap": labelmap,
     "group": selections.group,

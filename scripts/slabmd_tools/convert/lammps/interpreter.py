@@ -16,7 +16,7 @@ from ..findings import Findings
 from ..formula import FormulaError
 from ..limits import MAX_STAGES, check_atom_count
 from ..stage import replacing
-from . import fixes, geometry, harmless, output, styles
+from . import builders, fixes, geometry, harmless, output, styles
 from .command import PREPARE_IN_LAMMPS, Command
 from .data import read_data
 from .handlers import HANDLERS, Handler, named_by_style
@@ -29,19 +29,15 @@ from .setup import KINDS, Setup
 DEFINITIONS = {
     "group", "region", "lattice", "compute", "uncompute", "compute_modify", "fix_modify", "reset_timestep",
 }
-BUILDERS = {
-    "delete_atoms", "delete_bonds", "displace_atoms", "change_box", "create_bonds", "molecule", "read_dump",
-    "reset_atom_ids", "reset_mol_ids", "reset_atoms",
-}
 # These need the positions, which are known only until the first step.
-PLACERS = {*BUILDERS, "clear", "read_data", "create_box", "create_atoms", "replicate"} - {"molecule"}
+PLACERS = {*builders.COMMANDS, "clear", "read_data", "create_box", "create_atoms", "replicate"}
 # fmt: on
 STAGES = {"run": read_run, "minimize": read_minimize}
 BOX_MOVERS = (*fixes.BAROSTATS, "fix deform")
 # A variable without a value matters in these only if the result is used.
 LENIENT = {"group", "region", "fix", "fix_modify", "compute", "uncompute", "compute_modify"}
 ADVICE = {
-    **dict.fromkeys(BUILDERS, PREPARE_IN_LAMMPS),
+    "read_dump": PREPARE_IN_LAMMPS,
     "read_restart": "lmp -restart2data makes a data file of it",
 }
 
@@ -68,6 +64,7 @@ class Interpreter:
             **HANDLERS,
             "read_data": self.read_data,
             "pair_coeff": self.pair_coeff,
+            "molecule": self.molecule,
             "clear": self.clear,
         }
         script.variables.keywords = self.keywords
@@ -81,7 +78,7 @@ class Interpreter:
                     self.run(command)
                 elif harmless.is_harmless(command):
                     self.pass_over(command)
-                elif command.name not in (*self.handlers, *BUILDERS, "next", "shell"):  # it may take steps
+                elif command.name not in (*self.handlers, "read_dump", "next", "shell"):  # it may take steps
                     raise self.unknown(command)
                 elif self.runs:
                     self.apply_after_run(command)
@@ -188,7 +185,7 @@ class Interpreter:
         self.sequel = Sequel()
         if command.unresolved:
             raise command.error(command.unresolved)
-        if self.runs and not setup.has_moved and any(change.name in PLACERS for change in changes):
+        if self.runs and not setup.has_moved and self.atoms_differ(changes):
             self.findings.notice(self.runs[0].command.where, "a run of no steps on other atoms is left out")
             self.runs.clear()
         if len(self.runs) == MAX_STAGES:
@@ -216,6 +213,13 @@ class Interpreter:
                 "LAMMPS leaves the atoms where they are until fix nve or nvt is given",
             )
 
+    def atoms_differ(self, changes: list[Command]) -> bool:
+        """From those of the last run, which took no step."""
+        moves = (
+            change.name == "set" and builders.SET_KEYWORDS.keys() & set(change.words) for change in changes
+        )
+        return any(change.name in PLACERS for change in changes) or any(moves)
+
     def hand_on_velocities(self, run: Run) -> None:
         setup, changes = self.setup, run.stage.velocity_changes
         if self.runs and not self.runs[-1].setup.has_moved and setup.maybe_cell:
@@ -242,6 +246,8 @@ class Interpreter:
     def keywords(self) -> dict[str, float]:
         """What formulas may use, under LAMMPS's names."""
         known = {"dt": self.setup.time_step, "step": float(self.setup.step)}
+        if lattice := self.setup.lattice:
+            known.update(zip(("xlat", "ylat", "zlat"), lattice.spacing, strict=True))
         if cell := self.setup.maybe_cell:
             known["atoms"] = cell.count
         if cell and not self.setup.box_has_moved:
@@ -254,6 +260,14 @@ class Interpreter:
     def clear(self, _: Setup, command: Command) -> None:
         command.ends_after(0)
         self.setup = Setup(self.findings)
+
+    def molecule(self, setup: Setup, command: Command) -> None:
+        paths, place = {}, 1
+        while place < len(command.words):
+            if command.words[place] not in builders.MOLECULE_KEYWORDS:
+                paths[place] = self.script.find(command.after(place))
+            place += 1 + builders.MOLECULE_KEYWORDS.get(command.words[place], 0)
+        setup.molecules[command.word(0)] = command, paths
 
     def pair_coeff(self, setup: Setup, command: Command) -> None:
         styles.add_pair_coefficients(setup, command, self.script.find_potential)
@@ -271,6 +285,7 @@ class Interpreter:
         setup.maybe_cell, coefficients = read_data(
             self.script.find(command), setup.atom_style, setup.dimension, extra, self.findings
         )
+        setup.maybe_cell.room = geometry.room_in(options)
         if "group" in options:
             setup.groups[options["group"].words[0]] = setup.group("all", command)
         for kind, line in [] if "nocoeff" in options else coefficients:

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..findings import InputError
 from ..system import Integers, Mask
+from . import builders
 from .command import Command
 from .data import LARGEST_WHOLE
-from .geometry import block, in_region
+from .geometry import block, in_region, is_shape
 from .setup import Atoms, Cell, Setup, bounds
 
 COMPARISONS = {
@@ -22,6 +23,7 @@ COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
+OWN_KEYWORDS = {"charge": 1, "type": 1, "mol": 1}  # of set
 
 
 def attribute(cell: Cell, name: str) -> Integers:
@@ -54,6 +56,8 @@ def matching(cell: Cell, name: str, command: Command) -> Mask:
 def atoms_in_region(setup: Setup, name: str, command: Command) -> Mask:
     if setup.has_moved:
         raise command.unsupported("region after a run", "the atoms have moved")
+    if is_shape(name, setup):
+        return builders.in_shape(setup, name, command)
     return in_region(setup.cell(command).atoms.position, block(name, command, setup))
 
 
@@ -112,8 +116,14 @@ def chosen_by_set(setup: Setup, command: Command) -> tuple[Atoms, Mask | slice]:
 
 
 def set_properties(setup: Setup, command: Command) -> None:
+    if builders.SET_KEYWORDS.keys() & set(command.words[2:]):
+        if setup.has_moved:
+            raise command.unsupported("with such keywords after a run", "the atoms have moved")
+        dict(command.after(2).keywords(OWN_KEYWORDS | builders.SET_KEYWORDS))
+        builders.build(setup, command)
+        return
     atoms, chosen = chosen_by_set(setup, command)
-    for key, value in command.after(2).keywords({"charge": 1, "type": 1, "mol": 1}):
+    for key, value in command.after(2).keywords(OWN_KEYWORDS):
         if key == "charge":
             atoms.charge[chosen] = value.number(0)
         elif key == "type":

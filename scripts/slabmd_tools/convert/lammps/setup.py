@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ KINDS = ("atom", *ATOMS_PER_TERM)
 class Units:
     """LAMMPS's units in slabmd's."""
 
+    word: str  # LAMMPS's name for them
     name: str
     length: float
     time: float
@@ -32,9 +34,9 @@ class Units:
 
 
 UNITS = {
-    "lj": Units("reduced", 1.0, 1.0, 1.0, 1.0, 0.005),
-    "real": Units("molecular", 0.1, 0.001, 4.184, 0.0019872067 * 4.184, 1.0),
-    "metal": Units("molecular", 0.1, 1.0, 96.4853321, 8.617343e-5 * 96.4853321, 0.001),
+    "lj": Units("lj", "reduced", 1.0, 1.0, 1.0, 1.0, 0.005),
+    "real": Units("real", "molecular", 0.1, 0.001, 4.184, 0.0019872067 * 4.184, 1.0),
+    "metal": Units("metal", "molecular", 0.1, 1.0, 96.4853321, 8.617343e-5 * 96.4853321, 0.001),
 }
 
 
@@ -93,6 +95,7 @@ class Cell:
     # Atoms are joined only when they are needed, as a script may create them one to a line.
     batches: list[Atoms] = field(default_factory=lambda: [Atoms.at(np.zeros((0, 3)), np.zeros(0, np.int64))])
     count: int = 0
+    room: dict[str, int] = field(default_factory=dict)  # extra/bond/per/atom and the like, for the builders
     has_copies: bool = False  # made by replicate
     masses: dict[int, float] = field(default_factory=dict)
     labels: dict[str, dict[str, int]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
@@ -195,12 +198,16 @@ class Style:
 
 @dataclass(frozen=True)
 class Lattice:
-    """A site lies at (cell + basis) * shape * scale + origin * spacing."""
+    """A site lies at (cell + basis) * shape * scale + origin * spacing.
+
+    Of a lattice that only LAMMPS can fill, no basis is known, and the shape is just the spacing.
+    """
 
     basis: Floats  # [site, axis]
     shape: Floats
     scale: float
     origin: Floats
+    command: Command
 
     @property
     def spacing(self) -> Floats:
@@ -215,11 +222,19 @@ class Block:
     tilt: Floats | None  # of a prism
 
 
+@dataclass(frozen=True)
+class Shape:
+    """Any other region, which only LAMMPS can work out."""
+
+    commands: dict[str, list[Command]]  # that define each of its parts, and last itself
+
+
 @dataclass
 class Setup:
     findings: Findings
     units: Units = UNITS["lj"]
     dimension: int = 3
+    boundary: tuple[str, ...] = ("p", "p", "p")
     atom_style: str = "atomic"
     maybe_cell: Cell | None = None
     styles: dict[str, Style] = field(default_factory=dict)
@@ -229,7 +244,9 @@ class Setup:
     step: int = 0
     lattice: Lattice | None = None
     # Most regions and groups serve output, so one that cannot be worked out is kept as the reason why.
-    regions: dict[str, Block | str] = field(default_factory=dict)
+    regions: dict[str, Block | Shape | str] = field(default_factory=dict)
+    # By name: the command, and the files that its words at these places name.
+    molecules: dict[str, tuple[Command, dict[int, Path]]] = field(default_factory=dict)
     groups: dict[str, Mask] = field(default_factory=dict)
     unusable_groups: dict[str, str] = field(default_factory=dict)
     # Fixes and computes by id, as commands named "fix STYLE" or "compute STYLE" with the group as first word.
