@@ -112,7 +112,8 @@ CUDA_ROOT   := $(or $(CUDA_HOME),$(abspath $(dir $(realpath $(call which,$(NVCC)
 LOCAL_CARDS := $(sort $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | \
                               sed -n 's/^\([0-9]*\)\.\([0-9]\)$$/\1\2/p'))
 # "90" is machine code for that generation; "90-ptx" is compiled by the driver, for that one and all later ones.
-CUDA_ARCH    ?= $(or $(LOCAL_CARDS),75-ptx 80 90 90-ptx)
+BLACKWELL     = $(patsubst sm_%,%,$(filter sm_100 sm_120,$(shell $(NVCC) --list-gpu-code)))
+CUDA_ARCH    ?= $(or $(LOCAL_CARDS),75-ptx 80 90 90-ptx $(BLACKWELL))
 gencode       = -gencode arch=compute_$(1:-ptx=),code=$(if $(filter %-ptx,$(1)),compute,sm)_$(1:-ptx=)
 CUDA_FLAGS   := -std=c++17 -O3 --fmad=false -lineinfo -Isrc -Icuda -DSLABMD_CUDA -Xcompiler -Wall,-Wextra,-ffp-contract=off \
                 $(if $(filter 1,$(WERROR)),-Werror all-warnings -Xcompiler -Werror) \

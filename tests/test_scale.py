@@ -123,11 +123,32 @@ def modelled(capsys, *options):
 
 
 def test_model_of_slabs_worked_by_hand(capsys):
-    # 30,000 halo atoms at 1 GB/s: 360 us of coordinates, of which 10 are hidden; 720 of forces; 960 / 10.
-    network = ["--bandwidth", "1", "--latency-us", "0", "--message-us", "0", "--pack-us", "30"]
-    row = modelled(capsys, *network, "--step-us", "20", "--ranks", "50", "--grid", "slabs")
+    # 30,000 halo atoms at 1 GB/s, and as long again in copies: 720 + 7 us of coordinates, of which 10 are
+    # hidden; as much for narrowed forces; and a rebuild of (7 + 1927 + 7) / 10.
+    network = ["--bandwidth", "1", "--staging-ns", "1", "--latency-us", "0", "--message-us", "0"]
+    row = modelled(capsys, *network, "--pack-us", "30", "--step-us", "20", "--ranks", "50", "--grid", "slabs")
     assert (row["neighbours"], row["halo/home"]) == ("2", "1.50")
-    assert (row["compute"], row["packing"], row["messages"]) == ("40", "30", "1166")
+    assert (row["compute"], row["packing"], row["messages"]) == ("40", "30", "1638")
+
+
+def test_the_model_sends_only_a_bricks_margin_between_two_nodes(capsys):
+    # Of 100^3 points, each of two ranks sends 7 planes of its brick, and a quarter of all in the transpose.
+    network = ["--bandwidth", "1", "--staging-ns", "0", "--courier-us", "0", "--latency-us", "0"]
+    row = modelled(capsys, *network, "--grid-spacing", "1", "--gpus-per-node", "1", "--ranks", "2")
+    assert row["transposes"] == f"{2 * 4 * (7 * 100**2 + 100**3 / 4) / 1000:.0f}"
+
+
+def test_the_model_takes_its_network_from_bench_links(gpu_report, capsys):
+    links = [{"kind": "between nodes", "latency_us": us, "bytes_per_second": 4e9} for us in (9, 12, 90)]
+    call(scale, "model", gpu_report(1, 1.0), gpu_report(2, 1.0, workloads=[], links=links, suspects=[]))
+    output = capsys.readouterr().out
+    for line in (
+        "-latency-us +12 +from",
+        "-bandwidth +4 +from",
+        "courier-us +0 +from",
+        "node-bandwidth +200 +ASS",
+    ):
+        assert re.search(line, output)
 
 
 def test_model_of_blocks_worked_by_hand(capsys):
@@ -141,7 +162,7 @@ def test_model_of_blocks_worked_by_hand(capsys):
         capsys, *node, "--ranks", "64", "--grid", "blocks", "--scaling", "weak", "--latency-us", "4"
     )
     assert (row["grid"], row["atoms/GPU"], row["halo/home"]) == ("4x4x4", "1,000,000", "0.09")
-    assert row["reduction"] == "24"
+    assert row["reduction"] == "31"  # six rounds, and the courier
 
 
 @pytest.mark.parametrize(("edges", "ranks"), [([20, 20, 20], 4), ([30, 30, 10], 6)])

@@ -177,8 +177,6 @@ def read_runs(paths: list[Path]) -> dict[str, list[Report]]:
             raise UserError(f"{path} is not a report of slabmd bench")
         if is_from_each(report):
             raise UserError(f"{path} is from bench --each, whose ranks do not share the work")
-        if not report["workloads"]:
-            raise UserError(f"{path} has only links, and no workload")
         for workload in report["workloads"]:
             runs.setdefault(workload["name"], []).append({**report, **workload})
     return {name: sorted(found, key=lambda run: run["ranks"]) for name, found in runs.items()}
@@ -241,6 +239,8 @@ def tabulate(name: str, runs: list[Report]) -> list[tuple[int, float, float]]:
 
 
 def show(workloads: dict[str, list[Report]], plot: Output | None) -> int:
+    if not workloads:
+        raise UserError("the reports have only links, and no workload")
     for name, runs in workloads.items():
         check_comparable(name, runs)
     everything = [run for runs in workloads.values() for run in runs]

@@ -4,7 +4,9 @@ surface not at all."""
 from __future__ import annotations
 
 import argparse
+import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,19 +14,22 @@ from typing import Any
 
 import numpy as np
 
-from slabmd_tools.common import Report, check_same_machine, harmless, positive, print_table
+from slabmd_tools.common import Report, check_same_machine, harmless, positive, print_table, read_report
 from slabmd_tools.grids import GRID_CHOICES, Grid, automatic_grid, grid_name, halo_pieces, squarest_grid
 from slabmd_tools.launch import UserError
 from slabmd_tools.style import plot_scaling
 
 COORDINATE_BYTES, FORCE_BYTES, ATOM_BYTES = 12, 24, 32  # per halo atom: every step, back, and at a rebuild
 GRID_BYTES = 4  # per point; half as many waves take twice that each
-BRICK_MARGIN = 6  # points beyond a block, for splines of order 4 and atoms that stray
+NARROWED_FORCE_BYTES = 12  # between nodes
+BRICK_MARGIN = 7  # points beyond a block, for a window of 4 and atoms that stray
+MOST_RANKS_LOOKED_AT = 512  # for their part in PME, which bounds the memory
 
 DESCRIPTION = """Estimates the time of a step on many GPUs. Nothing that it prints is a measurement.
 
 An option beats the reports, and they beat the assumptions. One-rank reports of slabmd bench at two sizes
-give both the fixed cost and the cost per atom; reports on several GPUs give the cost of packing."""
+give both the fixed cost and the cost per atom; reports on several GPUs give the cost of packing, and one of
+bench --links gives the latencies and bandwidths."""
 
 # name: (meaning, what is assumed if nothing gives it)
 INPUTS: dict[str, tuple[str, float | None]] = {
@@ -37,13 +42,15 @@ INPUTS: dict[str, tuple[str, float | None]] = {
     "atom-ns": ("nanoseconds per atom and step on one GPU", None),
     "gpus-per-node": ("GPUs that can store into each other's memory", 8),
     "node-pack-us": ("microseconds a step to pack, signal and unpack, if there is one node", 15),
-    "pack-us": ("the same on several nodes, where the host leads each exchange", 60),
+    "pack-us": ("the same on several nodes", 15),
     "pack-ns": ("and nanoseconds per halo atom", 0),
     "node-latency-us": ("microseconds for a store to reach a GPU of the same node", 3),
     "node-bandwidth": ("GB/s out of one GPU, within its node", 200),
     "latency-us": ("microseconds for a small message between nodes", 5),
     "message-us": ("microseconds for each further message sent at the same time", 1),
     "bandwidth": ("GB/s out of one GPU, to other nodes", 25),
+    "courier-us": ("microseconds that the courier adds to a message or a reduction between nodes", 7),
+    "staging-ns": ("nanoseconds a byte to copy a message off one card and onto another", 0.06),
     "overlap": ("share of a rank's work that runs while coordinates travel", 0.5),
 }
 ABOVE_ZERO = ("atoms", "density", "halo-width", "rebuild-every", "atom-ns", "bandwidth", "node-bandwidth")
@@ -86,7 +93,7 @@ class Job:
 
     @property
     def on_one_node(self) -> bool:
-        """The GPUs then signal each other, and the host takes no part in a step."""
+        """The GPUs then signal each other, and need no courier."""
         return self.gpus <= self.inputs["gpus-per-node"]
 
     @cached_property
@@ -101,10 +108,11 @@ class Job:
             time = self.inputs["node-latency-us"] + size / (1e3 * self.inputs["node-bandwidth"])
         else:
             overhead = self.inputs["latency-us"] + (messages - 1) * self.inputs["message-us"]
-            time = overhead + size / (1e3 * self.inputs["bandwidth"])
+            per_byte = (1 / self.inputs["bandwidth"] + self.inputs["staging-ns"]) / 1e3
+            time = self.inputs["courier-us"] + overhead + size * per_byte
         return np.where(messages > 0, time, 0)
 
-    def halo_exchange(self, atom_bytes: int) -> float:
+    def halo_exchange(self, atom_bytes: int, between_nodes: int | None = None) -> float:
         """For the rank that waits longest. The node's links and the network work side by side."""
         ranks, per_node = np.arange(self.gpus), self.inputs["gpus-per-node"]
         places = np.unravel_index(ranks, self.grid, order="F")
@@ -115,32 +123,53 @@ class Job:
             is_near = (source // per_node == ranks // per_node).astype(int)
             messages[is_near, ranks] += 1
             atoms[is_near, ranks] += count
-        return max(float(self.send(messages[n], atom_bytes * atoms[n], bool(n)).max()) for n in (0, 1))
+        sizes = between_nodes or atom_bytes, atom_bytes
+        return max(float(self.send(messages[n], sizes[n] * atoms[n], bool(n)).max()) for n in (0, 1))
 
     def reduction(self) -> float:
         if self.on_one_node:
             return self.inputs["node-latency-us"] * (self.gpus > 1)
-        return self.inputs["latency-us"] * math.ceil(math.log2(self.gpus))
+        return self.inputs["courier-us"] + self.inputs["latency-us"] * math.ceil(math.log2(self.gpus))
+
+    @cached_property
+    def points(self) -> list[int]:
+        """Of the PME grid."""
+        return [math.ceil(edge / self.inputs["grid-spacing"] - 1e-9) for edge in self.edges]
+
+    def shares(self, axis: int) -> Any:
+        """Where each rank's planes (axis 2) or slices (axis 1) begin, and where the last one's end."""
+        return self.points[axis] * np.arange(self.gpus + 1) // self.gpus
+
+    def grid_exchange(self, sizes: Callable[[Any, Any], Any]) -> float:
+        """For the rank that sends or gets most, if `sizes` gives the bytes from some ranks to others."""
+        others, per_node = np.arange(self.gpus), self.inputs["gpus-per-node"]
+        ranks = np.unique(np.linspace(0, self.gpus - 1, MOST_RANKS_LOOKED_AT).round().astype(int))[:, None]
+        is_near = ranks // per_node == others // per_node
+        longest = 0.0
+        for size, near in itertools.product((sizes(ranks, others), sizes(others, ranks)), (True, False)):
+            part = size * (is_near == near) * (ranks != others)
+            longest = max(longest, float(self.send((part > 0).sum(1), part.sum(1), near).max()))
+        return longest
+
+    def brick_bytes(self, block_rank: Any, plane_rank: Any) -> Any:
+        """Blocks and planes are both in the order of z, so on a few nodes most of these stay within one."""
+        block = [count / ranks for count, ranks in zip(self.points, self.grid, strict=True)]
+        brick = [min(own + BRICK_MARGIN, count) for own, count in zip(block, self.points, strict=True)]
+        low = block_rank // (self.grid[0] * self.grid[1]) * block[2] - BRICK_MARGIN / 2
+        first, end = self.shares(2)[plane_rank], self.shares(2)[plane_rank + 1]
+        planes = sum(
+            np.maximum(0, np.minimum(low + brick[2], end + image) - np.maximum(low, first + image))
+            for image in (-self.points[2], 0, self.points[2])
+        )
+        return GRID_BYTES * brick[0] * brick[1] * planes
+
+    def transpose_bytes(self, plane_rank: Any, slice_rank: Any) -> Any:
+        rows = np.diff(self.shares(2))[plane_rank] * np.diff(self.shares(1))[slice_rank]
+        return GRID_BYTES * self.points[0] * rows
 
     def pme_exchanges(self) -> float:
         """From each block's brick of the mesh to whole z-planes, from those to y-slices, and back."""
-        if not self.inputs["grid-spacing"] or self.gpus == 1:
-            return 0
-        points = [edge / self.inputs["grid-spacing"] for edge in self.edges]
-        planes, slices = (min(self.gpus, math.ceil(points[axis])) for axis in (2, 1))  # ranks that hold any
-        block = [count / ranks for count, ranks in zip(points, self.grid, strict=True)]
-        brick = [min(own + BRICK_MARGIN, count) for own, count in zip(block, points, strict=True)]
-        kept = brick[0] * brick[1] * points[2] / self.gpus
-        peers = min(math.ceil(planes * brick[2] / points[2]), self.gpus - 1)
-        gather = self.send(peers, GRID_BYTES * (math.prod(brick) - kept), self.on_one_node)
-
-        share = GRID_BYTES * math.prod(points) / min(planes, slices) / self.gpus  # for each other rank
-        near = min(self.gpus, self.inputs["gpus-per-node"])
-        transpose = max(
-            self.send(near - 1, share * (near - 1), True),
-            self.send(max(planes, slices) - near, share * (self.gpus - near), False),
-        )
-        return 2 * float(gather + transpose)
+        return 2 * (self.grid_exchange(self.brick_bytes) + self.grid_exchange(self.transpose_bytes))
 
     def step(self) -> dict[str, float]:
         """By part."""
@@ -150,12 +179,13 @@ class Job:
         packing += inputs["pack-ns"] * sum(self.imports.values()) / 1e3
         # Coordinates travel behind part of the work; nothing hides the forces.
         export = max(0, self.halo_exchange(COORDINATE_BYTES) - inputs["overlap"] * work)
+        forces = self.halo_exchange(FORCE_BYTES, NARROWED_FORCE_BYTES)
         # A rebuild migrates a few atoms, imports whole ones, and adds up its count of the bonded terms.
         rebuild = self.halo_exchange(0) + self.halo_exchange(ATOM_BYTES) + self.reduction()
         return {
             "compute": inputs["step-us"] + work,
             "packing": packing * (self.gpus > 1),
-            "messages": export + self.halo_exchange(FORCE_BYTES) + rebuild / inputs["rebuild-every"],
+            "messages": export + forces + rebuild / inputs["rebuild-every"],
             "reduction": self.reduction(),
         } | ({"transposes": self.pme_exchanges()} if inputs["grid-spacing"] else {})
 
@@ -163,7 +193,7 @@ class Job:
 def make_job(inputs: dict[str, float], gpus: int, weak: bool, choice: str) -> Job:
     """As `slabmd bench` would: one cube under strong scaling, and a cube for each GPU under weak scaling."""
     cube = [(inputs["atoms"] / inputs["density"]) ** (1 / 3)] * 3
-    grid = squarest_grid(gpus) if choice == "blocks" else (1, 1, gpus)
+    grid = (1, 1, gpus) if choice == "slabs" else squarest_grid(gpus)
     if weak:
         return Job(inputs, [edge * count for edge, count in zip(cube, grid, strict=True)], grid)
     return Job(inputs, cube, automatic_grid(cube, inputs["halo-width"], gpus) if choice == "auto" else grid)
@@ -216,12 +246,24 @@ def measured_inputs(runs: list[Report], known: dict[str, float]) -> dict[str, fl
     return found
 
 
+def measured_links(reports: list[Report]) -> dict[str, float]:
+    """The medians of bench --links. Between nodes, those include the courier and its copies."""
+    links = [link for report in reports if report["backend"] == "cuda" for link in report.get("links", [])]
+    found: dict[str, float] = {}
+    for kind, prefix in ("ipc", "node-"), ("between nodes", ""):
+        if own := [link for link in links if link["kind"] == kind]:
+            found[f"{prefix}latency-us"] = float(np.median([link["latency_us"] for link in own]))
+            found[f"{prefix}bandwidth"] = 1e-9 * float(np.median([link["bytes_per_second"] for link in own]))
+    return found | ({"courier-us": 0.0, "staging-ns": 0.0} if "bandwidth" in found else {})
+
+
 def gather_inputs(runs: list[Report], options: argparse.Namespace) -> dict[str, float]:
     """Prints each input with where it came from."""
     given = {name: vars(options)[name] for name in INPUTS if vars(options)[name] is not None}
     assumed = {name: value for name, (_, value) in INPUTS.items() if value is not None}
     found = measured_inputs(runs, assumed | given)
     measured = {name: value for name, value in found.items() if value is not None}
+    measured |= measured_links([read_report(path) for path in options.reports])
     inputs = assumed | measured | given
     if missing := [f"--{name}" for name in INPUTS if name not in inputs]:
         raise UserError(f"the model needs a one-GPU report of slabmd bench, or {', '.join(missing)}")
