@@ -118,3 +118,16 @@ def test_gromacs_counts_drift_as_heat_too(tmp_path):
     files["conf.gro"] = "\n".join([title, count, *(f"{atom}{1:8.4f}{0:8.4f}{0:8.4f}" for atom in atoms), box])
     result = convert(tmp_path, files, inputs=["topol.top", "conf.gro", "run.mdp"], status=2)
     assert "100% of the kinetic energy" in result.messages
+
+
+@pytest.mark.parametrize(
+    ("text", "precision"),
+    [
+        ("nstxout-compressed = 5", 0.001),
+        ("nstxtcout = 5; xtc-precision = 500", 0.002),
+        ("nstxout-compressed = 5; nstxout = 50", None),
+        ("compressed-x-precision = 100", None),
+    ],
+)
+def test_compressed_frames_are_rounded(tmp_path, text, precision):
+    assert from_input(tmp_path, text)["settings@trajectory_precision"] == precision

@@ -110,22 +110,27 @@ def frames_in_mdanalysis(path):
 
 
 @pytest.mark.parametrize(
-    ("output", "first", "last", "level", "splits"),
+    ("output", "precision", "first", "last", "level", "splits"),
     [
-        ("trajectory", 58, 61, 0, 1),  # the root splits
-        pytest.param("trajectory", 0, 62, None, 1, marks=pytest.mark.stress),  # frames without a split too
-        pytest.param("trajectory", 116, 122, 0, 1, marks=pytest.mark.stress),  # a leaf splits
-        pytest.param("fields", 0, 250, 0, 1, marks=pytest.mark.stress),
-        pytest.param("trajectory", 3500, 3600, 1, 1, marks=pytest.mark.stress),  # the tree gets a third level
+        ("trajectory", None, 58, 61, 0, 1),  # the root splits
+        ("trajectory", 0.001, 58, 61, 0, 1),
+        pytest.param(
+            "trajectory", None, 0, 62, None, 1, marks=pytest.mark.stress
+        ),  # frames without a split too
+        pytest.param("trajectory", None, 116, 122, 0, 1, marks=pytest.mark.stress),  # a leaf splits
+        pytest.param("fields", None, 0, 250, 0, 1, marks=pytest.mark.stress),
+        pytest.param(
+            "trajectory", None, 3500, 3600, 1, 1, marks=pytest.mark.stress
+        ),  # the tree gets a third level
     ],
 )
-def test_a_kill_at_any_write_leaves_whole_frames(slabmd, output, first, last, level, splits):
+def test_a_kill_at_any_write_leaves_whole_frames(slabmd, output, precision, first, last, level, splits):
     """With so many atoms, each frame's positions are a chunk. A node of the index holds 60."""
     folder, counted = slabmd.folder, COUNTED[output]
     path, killed = folder / "out.h5md", folder / "killed.h5md"
     compiler = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", folder / "recorder.so"]
     subprocess.run(compiler, input=RECORDER, text=True, check=True)
-    options = {output: path, f"{output}_every": 1, "report": None}
+    options = {output: path, f"{output}_every": 1, "trajectory_precision": precision, "report": None}
     slabmd.run(slabmd.generate("lj", 2916), steps=first, checkpoint="state.h5", **options)
     shutil.copy(path, killed)
     recording = {"LD_PRELOAD": str(folder / "recorder.so"), "WATCHED": str(path)}

@@ -45,6 +45,7 @@ def test_the_minimiser_passes_on_every_setting(slabmd):
         "restraint_scale": 0.5,
         "barostat": "none",
     }
+    settings |= {"trajectory_precision": 0.01}
     settings |= {"trajectory_every": 5, "write": "position,force", "log_every": 2, "checkpoint_every": 7}
     assert stored(minimize(slabmd, crystal(**settings).write(slabmd.folder / "in.h5"))) == settings
 

@@ -6,8 +6,10 @@ import h5py
 import numpy as np
 import pytest
 
+from support import ROOT
 from support.files import assert_same_items, log_steps, put
 from support.samples import WATER_PME, fluid, water
+from support.scripts import code_blocks
 
 HEAT = {"thermostat": "bussi", "temperature": 300.0, "steps": 23}
 SQUEEZE = HEAT | {"barostat": "isotropic", "barostat_time": 0.1, "steps": 41}
@@ -246,3 +248,12 @@ def test_info_and_minimize_take_a_study(slabmd, study):
         status=4,
     )
     assert slabmd.run("relaxed.h5").checksum == slabmd.run(study).checksum
+
+
+def test_the_manuals_lines_make_a_study(slabmd, monkeypatch):
+    water(WATER_PME).write(slabmd.folder / "study.h5")
+    monkeypatch.chdir(slabmd.folder)
+    exec(code_blocks((ROOT / "docs" / "stages.md").read_text(), "python"), {})
+    stages = slabmd.run("study.h5", steps=5).report["stages"]
+    assert [stage["stage"]["task"] for stage in stages] == ["minimize", "run", "run"]
+    assert [stage["settings"]["temperature"] for stage in stages[1:]] == [50, 300]

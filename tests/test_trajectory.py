@@ -114,3 +114,34 @@ def test_a_system_too_large_for_a_snapshot_is_written_in_portions(slabmd):
     names = [name for name in written[0] if name.startswith(("/particles", "/system", "/state/position"))]
     assert len(names) > 10 and written[0]["/particles/trajectory/force/value"].any()
     assert all(np.array_equal(written[0][name], written[1][name]) for name in names)
+
+
+@pytest.mark.parametrize(("precision", "grain"), [(0.001, 0.001), (0.0025, 0.0025), (1 / 300, 0.0033)])
+def test_rounded_frames_take_under_eight_bytes_an_atom(slabmd, precision, grain):
+    system = slabmd.generate("lj", 8788)  # whose atoms take two chunks
+    options = {"steps": 6, "trajectory_every": 1}
+    exact = slabmd.run(system, trajectory="exact.h5md", **options)
+    rounded = slabmd.run(system, trajectory="rounded.h5md", trajectory_precision=precision, **options)
+    assert rounded.checksum == exact.checksum and np.array_equal(
+        rounded.frames("image"), exact.frames("image")
+    )
+    assert abs(rounded.frames("position") - grain * np.rint(exact.frames("position") / grain)).max() < 1e-12
+    with h5py.File(rounded.trajectory) as file:
+        stored = sum(
+            file[f"particles/trajectory/{n}/value"].id.get_storage_size() for n in ("position", "image")
+        )
+    assert stored < 8 * 8788 * 7
+
+
+def test_rounded_frames_are_continued_with_the_same_precision(slabmd):
+    options = {"trajectory_every": 2, "trajectory_precision": 0.01, "trajectory_atoms": "3-9,100-140"}
+    system = slabmd.generate("lj", 500)
+    whole = slabmd.run(system, steps=8, trajectory="whole.h5md", **options)
+    slabmd.run(system, steps=4, trajectory="cut.h5md", checkpoint="state.h5", **options)
+    options |= {"trajectory": "cut.h5md", "append": True}
+    refused = slabmd.run("state.h5", steps=2, status=2, **options | {"trajectory_precision": 0})
+    assert "--trajectory-precision 0.01" in refused.stderr
+    slabmd.run("state.h5", steps=2, **options)
+    continued = slabmd.run("state.h5", steps=4, ranks=2, **options)  # which drops a frame, and so copies
+    assert np.array_equal(continued.frames("position"), whole.frames("position"))
+    assert "needs --trajectory" in slabmd.refusal(system, "--trajectory-precision", 0.01)

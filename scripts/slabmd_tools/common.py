@@ -31,6 +31,11 @@ BEGINNINGS = {
     "DCD file": rb"(?s).{4}CORD",
     "PSF file": rb"PSF",
     "XYZ file": rb"\s*\d+\s*\n.*Properties=",
+    "XTC file": rb"\x00\x00\x07\xcb",
+    # People's own structures are their inputs, so only those that a script may have written count.
+    "GRO file": rb"Written by MDAnalysis\n",
+    "PDB file": rb"(HEADER.*\n)?TITLE .*" + MARK.encode(),
+    "LAMMPS data file": rb"\(written by ASE\)\n",
     "table": rb"time,(msd|kinetic),|r,\"?g\(|[xyz],\"?density\(|rank,integrate,"
     rb"|column,mean,error|speed,measured,maxwell|time,temperature,volume_per_atom,order",
     "log": MARK.encode(),

@@ -1,31 +1,34 @@
-"""Turns a trajectory into files for viewers. MDAnalysis writes DCD, and ASE extended XYZ."""
+"""Turns frames into files for viewers and other programs. MDAnalysis writes DCD, and ASE extended XYZ."""
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import errno
-import functools
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from slabmd_tools.common import MARK, Output, Parser, add_overwrite_option, check_ending, harmless
+from slabmd_tools.export_frames import ANGSTROMS, Placed, write_data, write_structure, write_xtc
 from slabmd_tools.export_names import Speller, elements, residue_numbers
 from slabmd_tools.frames import Array, Frames, add_frames_option
 from slabmd_tools.launch import UserError, require
 from slabmd_tools.molecules import Molecules
+from slabmd_tools.state import open_frames
 
-ANGSTROMS = {"molecular": 10, "reduced": 1}  # viewers know no reduced units, so sigma passes for an angstrom
 PSF_NAME_BYTES = 7  # VMD reads no longer ones
 DCD_HEADER_BYTES = 356
 LARGEST_DCD_STEP = 2**31 - 1
 EXAMPLES = """examples:
   slabmd-export run.h5md -o run.dcd                  also writes run.psf; then: vmd run.psf run.dcd
-  slabmd-export run.h5md -o last.xyz --frames=-1     then: ase gui last.xyz"""
+  slabmd-export run.h5md -o last.xyz --frames=-1     then: ase gui last.xyz
+  slabmd-export run.h5md --centre -o run.xtc
+  slabmd-export run.checkpoint.h5 -o conf.gro        or .pdb or .data"""
 
 
 def placed(molecules: Molecules, way: str) -> Iterator[tuple[int, Array, Array]]:
@@ -88,14 +91,14 @@ def dcd_clock(run: Frames) -> dict[str, float]:
     return {"dt": gap, "istart": first, "nsavc": interval}
 
 
-def write_dcd(molecules: Molecules, path: Path, way: str = "wrap") -> None:
+def write_dcd(molecules: Molecules, path: Path, frames: Placed) -> None:
     import MDAnalysis
     from MDAnalysis.lib.mdamath import triclinic_box
 
     run = molecules.run
     universe = MDAnalysis.Universe.empty(run.atoms, trajectory=True)
     with MDAnalysis.Writer(str(path), run.atoms, **dcd_clock(run)) as writer:
-        for _, position, vectors in placed(molecules, way):
+        for _, position, vectors in frames:
             universe.dimensions = triclinic_box(*vectors)
             universe.atoms.positions = position
             writer.write(universe.atoms)
@@ -104,7 +107,7 @@ def write_dcd(molecules: Molecules, path: Path, way: str = "wrap") -> None:
         raise OSError(errno.ENOSPC, "the disk is full")
 
 
-def write_xyz(molecules: Molecules, path: Path, way: str = "wrap") -> None:
+def write_xyz(molecules: Molecules, path: Path, frames: Placed) -> None:
     import ase.io
     import ase.units
 
@@ -120,7 +123,7 @@ def write_xyz(molecules: Molecules, path: Path, way: str = "wrap") -> None:
     if (numbers := run.names("residue_number")) is not None:
         atoms.new_array("residue_number", numbers)
     with path.open("w", encoding="utf-8") as file:
-        for frame, position, vectors in placed(molecules, way):
+        for frame, position, vectors in frames:
             atoms.set_cell(vectors)
             atoms.positions = position
             atoms.info = {"step": int(run.steps[frame]), "time": float(run.times[frame])}
@@ -131,15 +134,41 @@ def write_xyz(molecules: Molecules, path: Path, way: str = "wrap") -> None:
     speller.tell(path.name)
 
 
-def main() -> None:
+class Format(NamedTuple):
+    kind: str  # as kind_of() calls it
+    packages: list[str]
+    write: Callable[..., None]
+    has_one_frame: bool = False
+
+
+FORMATS = {
+    ".dcd": Format("DCD file", ["MDAnalysis"], write_dcd),
+    ".xtc": Format("XTC file", ["MDAnalysis"], write_xtc),
+    ".xyz": Format("XYZ file", ["ase"], write_xyz),
+    ".extxyz": Format("XYZ file", ["ase"], write_xyz),
+    ".gro": Format("GRO file", ["MDAnalysis", "ase"], write_structure, True),
+    ".pdb": Format("PDB file", ["MDAnalysis", "ase"], write_structure, True),
+    ".data": Format("LAMMPS data file", ["ase"], write_data, True),
+}
+
+
+def parse_options() -> argparse.Namespace:
     parser = Parser(
-        description="Writes a trajectory for viewers, with molecules made whole.", epilog=EXAMPLES
+        description="Writes frames for other programs, with molecules made whole.", epilog=EXAMPLES
     )
-    parser.add_argument("trajectory", type=Path, metavar="TRAJECTORY")
+    parser.add_argument("file", type=Path, metavar="FILE", help="a trajectory, a checkpoint or a system file")
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, help="NAME.dcd (with NAME.psf), NAME.psf or NAME.xyz"
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        help="NAME.dcd (with NAME.psf), .psf, .xtc or .xyz; or for one frame .gro, .pdb or .data",
     )
-    add_frames_option(parser, ":", "all")
+    add_frames_option(parser, ":", "all, or the last where one is written")
+    parser.set_defaults(frames=None)
+    parser.add_argument(
+        "--units", choices=("real", "metal"), help="of a .data file's velocities (default: real)"
+    )
     ways = parser.add_mutually_exclusive_group()
     for way, text in (
         ("unwrap", "let molecules leave the box, for displacements"),
@@ -147,29 +176,36 @@ def main() -> None:
     ):
         ways.add_argument(f"--{way}", dest="way", action="store_const", const=way, default="wrap", help=text)
     add_overwrite_option(parser)
-    options = parser.parse_args()
+    return parser.parse_args()
 
-    def output(path: Path, kind: str) -> Output:
-        """Another program's PSF holds a whole topology, so even one that is named must be slabmd's own."""
-        return Output(path, kind, options.overwrite, [options.trajectory], named=kind != "PSF file")
 
+def main() -> None:
+    options = parse_options()
     path = options.output
-    check_ending(path, (".dcd", ".psf", ".xyz", ".extxyz"))
-    jobs: list[tuple[Output, Callable[[Molecules, Path], None]]] = []
-    if path.suffix == ".dcd":
-        require(["MDAnalysis"], "DCD")
-        jobs.append((output(path, "DCD file"), functools.partial(write_dcd, way=options.way)))
+    check_ending(path, (*FORMATS, ".psf"))
+    if options.units and path.suffix != ".data":
+        raise UserError("--units goes with a .data file")
+    form = FORMATS.get(path.suffix)
+    outputs = [Output(path, form.kind, options.overwrite, [options.file])] if form else []
     if path.suffix in (".dcd", ".psf"):
-        jobs.append((output(path.with_suffix(".psf"), "PSF file"), write_psf))
-    else:
-        require(["ase"], "extended XYZ")
-        jobs.append((output(path, "XYZ file"), functools.partial(write_xyz, way=options.way)))
+        # Another program's PSF holds a whole topology, so even one that is named must be slabmd's own.
+        outputs.append(Output(path.with_suffix(".psf"), "PSF file", options.overwrite, [options.file], False))
+    if form:
+        require(form.packages, f"a {form.kind}")
 
-    run = Frames(options.trajectory, wanted=options.frames)
+    has_one_frame = bool(form and form.has_one_frame)
+    run = open_frames(options.file, options.frames or slice(-1 if has_one_frame else None, None))
+    if has_one_frame and len(run.chosen) > 1:
+        raise UserError(f"a {path.suffix} file holds one frame, and --frames chooses {len(run.chosen)}")
     molecules = Molecules(run)
     with contextlib.ExitStack() as stack:  # no file is replaced until all are complete
-        for file, write in jobs:
-            write(molecules, stack.enter_context(file.writing()))
-    names = " and ".join(harmless(file.path) for file, _ in jobs)
-    frames = "" if path.suffix == ".psf" else f"{len(run.chosen)} frames of "
+        for output in outputs:
+            partial = stack.enter_context(output.writing())
+            if form and output is outputs[0]:
+                units = {"units": options.units or "real"} if path.suffix == ".data" else {}
+                form.write(molecules, partial, placed(molecules, options.way), **units)
+            else:
+                write_psf(molecules, partial)
+    names = " and ".join(harmless(output.path) for output in outputs)
+    frames = f"{len(run.chosen)} frames of " if form and not has_one_frame else ""
     print(f"wrote {names}: {frames}{run.atoms} atoms")

@@ -37,18 +37,22 @@ def at_most(count: int, frames: list[int]) -> list[int]:
     return frames[:: -(-len(frames) // count)]
 
 
+def open_hdf5(path: Path) -> h5py.File:
+    if not path.is_file():
+        raise UserError(f"{path}: no such file")
+    try:
+        # slabmd does not use HDF5's locks, and many cluster file systems have none.
+        return h5py.File(path, "r", locking=False)
+    except OSError as error:
+        cause = f": {os.strerror(error.errno)}" if error.errno else " is not an HDF5 file, or is damaged"
+        raise UserError(f"{path}{cause}") from error
+
+
 class Frames:
     """An open file. `chosen` lists the frames that were asked for, among those that are finished."""
 
     def __init__(self, path: Path, content: str = "trajectory", wanted: slice = slice(None)) -> None:
-        if not path.is_file():
-            raise UserError(f"{path}: no such file")
-        try:
-            # slabmd does not use HDF5's locks, and many cluster file systems have none.
-            self.file = h5py.File(path, "r", locking=False)
-        except OSError as error:
-            cause = f": {os.strerror(error.errno)}" if error.errno else " is not an HDF5 file, or is damaged"
-            raise UserError(f"{path}{cause}") from error
+        self.file = open_hdf5(path)
         header = self.file["slabmd"].attrs if "slabmd" in self.file else {}
         if header.get("content") != content:
             raise UserError(f"{path} is not a file from slabmd's --{content}")
@@ -107,10 +111,16 @@ class Frames:
         """More than `atoms`, if the run had --trajectory-atoms."""
         return int(self.domains("atoms", 0).sum())
 
+    def bonds(self) -> Array:
+        """Pairs of atoms that a bond or a constraint holds together."""
+        return np.concatenate([self.take("system/bonds"), self.take("system/constraints")])
+
+    def sites(self) -> Array:
+        """Each virtual site with a parent."""
+        return self.take("system/sites") if "system/sites" in self.file else np.zeros((0, 2), np.int64)
+
     def links(self) -> Array:
-        """Pairs of atoms that a bond or a constraint holds together, and each virtual site with a parent."""
-        names = ["system/bonds", "system/constraints"] + ["system/sites"] * ("system/sites" in self.file)
-        pairs = np.concatenate([self.take(name) for name in names])
+        pairs = np.concatenate([self.bonds(), self.sites()])
         return np.unique(np.sort(pairs.astype(np.int64), axis=1), axis=0)
 
     def box(self, frame: int) -> Box:

@@ -41,6 +41,8 @@ const Option settings_table[] = {
 
     {"--trajectory-every", "N", OPTION_INTEGER, FIELD(outputs.trajectory_every),
      "a frame at the first step and at each multiple of N (default: 100)", STEPS_FROM(1), SETTINGS_OUTPUT},
+    {"--trajectory-precision", "LENGTH", OPTION_REAL, FIELD(outputs.trajectory_precision),
+     "round the frames' positions to this, and compress them; 0 does not", 0, 1e6, SETTINGS_OUTPUT},
     {"--write", "position,velocity,force", OPTION_SET, FIELD(outputs.write), "what a frame holds (default: position)",
      .section = SETTINGS_OUTPUT},
     {"--log-every", "N", OPTION_INTEGER, FIELD(outputs.log_every), "steps between the log's rows (default: as on the terminal)",

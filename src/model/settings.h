@@ -23,6 +23,7 @@ enum { WRITE_POSITION = 1, WRITE_VELOCITY = 2, WRITE_FORCE = 4 };
 /* Each is 0 if it is not asked for. */
 typedef struct {
     int64_t trajectory_every, log_every, checkpoint_every; /* steps between outputs */
+    double trajectory_precision;                           /* to which its positions are rounded */
     unsigned write;                                        /* a set of WRITE_ flags */
 } OutputSettings;
 

@@ -51,6 +51,7 @@ SETTINGS: dict[str, tuple[str, Range]] = {
     "dt": ("the time step", POSITIVE),
     "steps": ("the number of steps", (0, MAX_STEPS)),
     "trajectory_every": ("the interval between frames", (0, MAX_STEPS)),
+    "trajectory_precision": ("the frames' precision", (1e-9, 1e6)),
     "log_every": ("the interval between energies", (0, MAX_STEPS)),
     "checkpoint_every": ("the interval between checkpoints", (0, MAX_STEPS)),
     "temperature": ("the temperature", NOT_NEGATIVE),

@@ -83,6 +83,7 @@ async def run_leg(root: Path, start: Path, physics: list[str], steps: int, strid
         "--report": folder / "report.json",
         "--trajectory": folder / "frames.h5md",
         "--trajectory-every": stride,
+        "--trajectory-precision": 0,
         "--write": "position,velocity",
         "--log": "none",  # whatever the system file asks for
     }

@@ -199,6 +199,8 @@ void show_output_settings(const OutputSettings *outputs) {
     if (outputs->trajectory_every)
         say("Frames       every %" PRId64 " step%s\n", outputs->trajectory_every,
             plural(outputs->trajectory_every));
+    if (outputs->trajectory_every && outputs->trajectory_precision > 0)
+        say("             with positions rounded to %g\n", outputs->trajectory_precision);
     if (outputs->log_every)
         say("Log          a row every %" PRId64 " step%s\n", outputs->log_every, plural(outputs->log_every));
     if (outputs->checkpoint_every)

@@ -93,9 +93,8 @@ static bool is_continued(const RunFiles *files, OutputKind kind) {
 static bool examine_all(RunFiles *files, Error *error) {
     const Outputs *outputs = files->outputs;
     if (outputs->paths[OUTPUT_TRAJECTORY])
-        files->trajectory =
-            trajectory_create(outputs->paths[OUTPUT_TRAJECTORY], &files->start, files->asked->write,
-                              files->asked->trajectory_every, files->comm->size, &files->options->selection);
+        files->trajectory = trajectory_create(outputs->paths[OUTPUT_TRAJECTORY], &files->start, files->asked,
+                                              files->comm->size, &files->options->selection);
     if (outputs->paths[OUTPUT_FIELDS] && !lay_out_fields(files, error))
         return false;
     for (OutputKind kind = OUTPUT_TRAJECTORY; kind <= OUTPUT_FIELDS; kind++)

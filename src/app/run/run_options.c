@@ -6,6 +6,7 @@
 #include "model/fingerprint.h"
 
 enum { DEFAULT_FRAME_INTERVAL = 100, DEFAULT_TABLE_ROWS = 10 };
+static const double LEAST_PRECISION = 1e-9;
 
 /* The least of 1, 2, 5, 10, 20, ... that gives no more than the default number of rows. */
 static int64_t table_interval(int64_t steps) {
@@ -27,6 +28,13 @@ static bool settle_trajectory(RunOptions *options, const Outputs *outputs, Model
              (rows || IS_CHANGED(&options->overrides.changes, outputs.write)))
         return error_set(error, STATUS_INPUT, "%s needs --trajectory FILE",
                          rows ? "--trajectory-atoms" : "--write");
+    else if (!settings->trajectory_every && !options->overrides.may_be_idle &&
+             IS_CHANGED(&options->overrides.changes, outputs.trajectory_precision))
+        return error_set(error, STATUS_INPUT, "--trajectory-precision needs --trajectory FILE");
+    if (settings->trajectory_precision > 0 && settings->trajectory_precision < LEAST_PRECISION)
+        return error_set(error, STATUS_INPUT,
+                         "a trajectory's precision of %g is below the limit of %g; 0 keeps all digits",
+                         settings->trajectory_precision, LEAST_PRECISION);
     if (!settings->trajectory_every)
         settings->write = 0;
     else if (!settings->write)

@@ -27,11 +27,26 @@ static hsize_t chunk_bytes(const Series *series, const hsize_t *chunk) {
 static void choose_chunk(const Series *series, hsize_t chunk[MAX_RANK]) {
     memcpy(chunk, series->shape, sizeof series->shape);
     chunk[0] = 1;
+    if (series->packing != PACK_NOT) {
+        chunk[1] = series->chunk_rows;
+        return;
+    }
     while (chunk_bytes(series, chunk) <= SMALLEST_CHUNK / 2 && chunk[0] < MOST_FRAMES_PER_CHUNK)
         chunk[0] *= 2;
     for (int axis = 1; axis < series->rank; axis++)
         while (chunk_bytes(series, chunk) > LARGEST_CHUNK && chunk[axis] > 1)
             chunk[axis] = (chunk[axis] + 1) / 2;
+}
+
+/* The scale-offset filter would take any number near the fill value for that, so there is none. */
+static herr_t choose_filters(hid_t layout, const Series *series) {
+    if (series->packing == PACK_DEFLATED)
+        return H5Pset_shuffle(layout) < 0 ? -1 : H5Pset_deflate(layout, 1);
+    if (series->packing == PACK_DECIMALS)
+        return H5Pset_fill_value(layout, series->type, NULL) < 0
+                   ? -1
+                   : H5Pset_scaleoffset(layout, H5Z_SO_FLOAT_DSCALE, series->decimals);
+    return 0;
 }
 
 /* The dataset gets no name yet. Its header must lie in the file's first page, which the groups on the way to
@@ -44,6 +59,7 @@ static void create_series(H5File *file, Series *series) {
     hid_t layout = H5Pcreate(H5P_DATASET_CREATE),
           space = H5Screate_simple(series->rank, series->shape, limit);
     if (h5_check(file, H5Pset_chunk(layout, series->rank, chunk), series->name) &&
+        h5_check(file, choose_filters(layout, series), series->name) &&
         h5_check(file, H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER), series->name))
         h5_check(file, series->id = H5Dcreate_anon(file->id, series->type, space, layout, H5P_DEFAULT),
                  series->name);

@@ -27,6 +27,9 @@ void lineage_check_system(H5File *old, const Frames *frames) {
     if ((h5_has(old, "/slabmd@selection") ? h5_unsigned(old, "/slabmd@selection") : 0) !=
         (frames->selection ? selection_hash(frames->selection) : 0))
         h5_refuse(old, "cannot append: it holds other rows; give the same --trajectory-atoms as before");
+    double precision = h5_number(old, "/slabmd@precision", NOT_NEGATIVE, 0);
+    if (precision != frames->precision)
+        h5_refuse(old, "cannot append: it was written with --trajectory-precision %g", precision);
     if (theirs.atoms != ours->atoms && !frames->selection)
         h5_refuse(old, "cannot append: it has %" PRId64 " atoms, and this run has %" PRId64, theirs.atoms,
                   ours->atoms);

@@ -13,6 +13,14 @@
 
 enum { MAX_SERIES = 48, MAX_RANK = 5 };
 
+/* A packed series has one frame in each chunk, and a chunk must be written whole and at once. HDF5 would
+ * otherwise move finished frames, which a kill could then lose. */
+typedef enum {
+    PACK_NOT,
+    PACK_DEFLATED, /* without loss */
+    PACK_DECIMALS  /* as whole numbers of 10^-decimals, in as few bits as their range needs */
+} Packing;
+
 /* One named .../value gets H5MD's links to step and time. */
 typedef struct {
     const char *name, *unit;
@@ -21,6 +29,9 @@ typedef struct {
     hsize_t shape[MAX_RANK]; /* the first is the number of frames, and starts at 0 */
     bool absent;             /* not written, nor may a file to append to have it */
     bool ragged;             /* its second dimension may differ in a file to append to; the larger is taken */
+    Packing packing;
+    int decimals;
+    hsize_t chunk_rows; /* of a packed series, along its second dimension */
     hid_t id;
 } Series;
 
@@ -33,6 +44,7 @@ struct Frames {
     const RunStart *start;
     const char *time_unit;
     double interval;                      /* the time between a trajectory's frames */
+    double precision;                     /* of a trajectory's positions; 0 if they are exact */
     const Selection *selection;           /* null if the file is of all atoms */
     void (*write_header)(Frames *frames); /* whatever a new file holds beside the series */
     int series_count;

@@ -52,8 +52,11 @@ struct Trajectory {
     H5Stream system[SYSTEM_STREAMS];
     HeldLinks held[SYSTEM_STREAMS];
     const Selection *selection;
-    Box box; /* of the frame that is being written */
+    Box box;      /* of the frame that is being written */
+    double grain; /* positions are rounded to multiples of this, unless it is 0 */
     hsize_t atoms_written;
+    int block_atoms,
+        waiting; /* the arrays below are written when they hold a block, and at the frame's end */
     double position[BLOCK_ATOMS][3];
     int32_t image[BLOCK_ATOMS][3];
     float velocity[BLOCK_ATOMS][3];
@@ -74,6 +77,8 @@ static void write_header(Frames *frames) {
         h5_set(file, "/slabmd@selection", H5T_NATIVE_UINT64, 0,
                &(uint64_t){selection_hash(frames->selection)});
     }
+    if (frames->precision > 0)
+        h5_set_number(file, "/slabmd@precision", frames->precision);
     h5_set_integer(file, PARTICLES "box@dimension", 3);
     h5_set_texts(file, PARTICLES "box@boundary", 3,
                  (const char *const[]){"periodic", "periodic", "periodic"});
@@ -123,20 +128,42 @@ static void define_series(Series *series, const Model *model, int64_t atoms, uns
             observables[n].h5md_path, reduced ? NULL : observables[n].molecular_unit, H5T_NATIVE_DOUBLE);
 }
 
-Trajectory *trajectory_create(const char *path, const RunStart *start, unsigned elements, int64_t every,
-                              int ranks, const Selection *selection) {
+/* The filter keeps decimals, so a precision with more than two digits is cut to those. Blocks are of even
+ * size, since the last one is padded to the size of the others. */
+static void round_frames(Trajectory *trajectory, double precision) {
+    Series *position = &trajectory->frames.series[POSITION], *image = &trajectory->frames.series[IMAGE];
+    int decimals = 0;
+    double units = precision;
+    while (units < 10 && (units < 0.5 || fabs(units - round(units)) > 1e-9))
+        units = precision * pow(10, ++decimals);
+    trajectory->grain = floor(units + 1e-9) / pow(10, decimals);
+
+    hsize_t atoms = position->shape[1], blocks = (atoms + BLOCK_ATOMS - 1) / BLOCK_ATOMS;
+    trajectory->block_atoms = (int)((atoms + blocks - 1) / blocks);
+    position->packing = PACK_DECIMALS;
+    position->decimals = decimals;
+    image->packing = PACK_DEFLATED;
+    position->chunk_rows = image->chunk_rows = trajectory->block_atoms;
+}
+
+Trajectory *trajectory_create(const char *path, const RunStart *start, const OutputSettings *asked, int ranks,
+                              const Selection *selection) {
     Trajectory *trajectory = allocate(1, sizeof *trajectory);
     trajectory->selection = selection;
     trajectory->frames = (Frames){.kind = FILE_TRAJECTORY,
                                   .path = path,
                                   .start = start,
                                   .time_unit = "ps",
-                                  .interval = (double)every * start->model->settings.dt,
+                                  .interval = (double)asked->trajectory_every * start->model->settings.dt,
+                                  .precision = asked->trajectory_precision,
                                   .selection = selection->count ? selection : NULL,
                                   .write_header = write_header,
                                   .series_count = FIRST_OBSERVABLE + OBSERVABLES};
     define_series(trajectory->frames.series, start->model, selection_size(selection, start->model->atoms),
-                  elements, ranks);
+                  asked->write, ranks);
+    trajectory->block_atoms = BLOCK_ATOMS;
+    if (asked->trajectory_precision > 0)
+        round_frames(trajectory, asked->trajectory_precision);
     frames_init(&trajectory->frames);
     return trajectory;
 }
@@ -251,35 +278,41 @@ void trajectory_begin_frame(Trajectory *trajectory, const FrameHeader *header) {
     trajectory->atoms_written = 0;
 }
 
-static void add_block(Trajectory *trajectory, const Atom *atoms, const Vec *forces, int count) {
-    Frames *frames = &trajectory->frames;
-    int kept = 0;
-    for (int n = 0; n < count; n++) {
-        bool is_selected = selection_place(trajectory->selection, atoms[n].id) >= 0;
-        if (frames->count == 0)
-            put_system(trajectory, &atoms[n], is_selected);
-        if (!is_selected)
-            continue;
-        box_from_bits(&trajectory->box, atoms[n].position, trajectory->position[kept],
-                      trajectory->image[kept]);
-        memcpy(trajectory->velocity[kept], atoms[n].velocity, sizeof atoms[n].velocity);
-        if (forces)
-            trajectory->force[kept] = forces[n];
-        kept++;
-    }
+static void write_block(Trajectory *trajectory) {
     const void *blocks[] = {trajectory->position, trajectory->image, trajectory->velocity, trajectory->force};
-    for (int series = POSITION; kept > 0 && series <= FORCE; series++)
-        frames_write(frames, series, 1, &trajectory->atoms_written, kept, blocks[series - POSITION]);
-    trajectory->atoms_written += kept;
+    for (int series = POSITION; trajectory->waiting > 0 && series <= FORCE; series++)
+        frames_write(&trajectory->frames, series, 1, &trajectory->atoms_written, trajectory->waiting,
+                     blocks[series - POSITION]);
+    trajectory->atoms_written += trajectory->waiting;
+    trajectory->waiting = 0;
 }
 
-void trajectory_add(void *trajectory, const Atom *atoms, const Vec *forces, int count) {
-    for (int done = 0; done < count; done += BLOCK_ATOMS)
-        add_block(trajectory, atoms + done, forces ? forces + done : NULL,
-                  count - done < BLOCK_ATOMS ? count - done : BLOCK_ATOMS);
+static void add_atom(Trajectory *trajectory, const Atom *atom, const Vec *force) {
+    const int row = trajectory->waiting++;
+    double *position = trajectory->position[row];
+    box_from_bits(&trajectory->box, atom->position, position, trajectory->image[row]);
+    for (int axis = 0; trajectory->grain > 0 && axis < 3; axis++)
+        position[axis] = trajectory->grain * rint(position[axis] / trajectory->grain);
+    memcpy(trajectory->velocity[row], atom->velocity, sizeof atom->velocity);
+    if (force)
+        trajectory->force[row] = *force;
+    if (trajectory->waiting == trajectory->block_atoms)
+        write_block(trajectory);
+}
+
+void trajectory_add(void *context, const Atom *atoms, const Vec *forces, int count) {
+    Trajectory *trajectory = context;
+    for (int n = 0; n < count; n++) {
+        bool is_selected = selection_place(trajectory->selection, atoms[n].id) >= 0;
+        if (trajectory->frames.count == 0)
+            put_system(trajectory, &atoms[n], is_selected);
+        if (is_selected)
+            add_atom(trajectory, &atoms[n], forces ? &forces[n] : NULL);
+    }
 }
 
 bool trajectory_end_frame(Trajectory *trajectory, Error *error) {
+    write_block(trajectory);
     if (trajectory->frames.count == 0)
         close_system(trajectory);
     return frames_end(&trajectory->frames, error);

@@ -8,10 +8,9 @@
 
 typedef struct Trajectory Trajectory;
 
-/* Lays the file out; io/frames/frames.h has the calls that then open it. `elements` is a set of WRITE_ flags,
- * and `every` the number of steps from one frame to the next. The selection must outlive it. */
-Trajectory *trajectory_create(const char *path, const RunStart *start, unsigned elements, int64_t every,
-                              int ranks, const Selection *selection);
+/* Lays the file out; io/frames/frames.h has the calls that then open it. The selection must outlive it. */
+Trajectory *trajectory_create(const char *path, const RunStart *start, const OutputSettings *asked, int ranks,
+                              const Selection *selection);
 Frames *trajectory_frames(Trajectory *trajectory); /* null for null */
 
 typedef struct {

@@ -24,6 +24,7 @@ HONOURED = {
     "nstlog": "1000",
     "nstenergy": "1000",
     "nstxout-compressed": "0",
+    "compressed-x-precision": "1000",
     "coulombtype": "Cut-off",
     "coulomb-modifier": "Potential-shift-Verlet",
     "rcoulomb": "1",
@@ -58,7 +59,10 @@ HONOURED = {
     "gen-seed": "-1",
     "constraints": "none",
 }
-OLD_NAMES = {"nstxtcout": "nstxout-compressed"}  # grompp still reads these
+OLD_NAMES = {
+    "nstxtcout": "nstxout-compressed",
+    "xtc-precision": "compressed-x-precision",
+}  # grompp still reads these
 
 # For each switch: the values that leave it off, and what any other value asks for.
 OFF = ("no", "false", "0")
@@ -95,8 +99,8 @@ UNSUPPORTED = {
     **{f"{key}-{axis}": (OFF, "an electric field") for key in ("electric-field", "E") for axis in "xyz"},
 }
 
-# A trajectory has all atoms in full precision, and a log all the energies of its steps.
-OUTPUT = """nstcalcenergy compressed-x-precision compressed-x-grps xtc-precision xtc-grps energygrps
+# A trajectory has all atoms, and a log all the energies of its steps.
+OUTPUT = """nstcalcenergy compressed-x-grps xtc-grps energygrps
 simulation-part IMD-group print-nose-hoover-chain-variables"""
 # slabmd misses no pair, solves constraints to its own tolerance, and computes all forces at every step.
 NUMERICS = """nstlist rlist verlet-buffer-tolerance verlet-buffer-drift verlet-buffer-pressure-tolerance

@@ -206,7 +206,10 @@ def read_outputs(mdp: Mdp) -> dict[str, Any]:
     given = [key for key in ("nstenergy", "nstlog") if key in mdp.places and mdp.integer(key, -1) > 0]
     requests = [Request("log", mdp.integer(key, -1)) for key in given or ("nstenergy", "nstlog")]
     requests += [Request("trajectory", mdp.integer(key, -1), {name}) for key, name in FRAMES.items()]
-    return output_settings(requests, mdp.path, mdp.findings)
+    settings = output_settings(requests, mdp.path, mdp.findings)
+    if mdp.integer("nstxout-compressed", -1) > 0 >= mdp.integer("nstxout", -1):  # or all digits are asked for
+        settings["trajectory_precision"] = 1 / mdp.number("compressed-x-precision", positive=True, below=1e9)
+    return settings
 
 
 def read_seed(mdp: Mdp, run: Run) -> None:
