@@ -51,6 +51,7 @@ static void gather_portion(Collector *collector, int first, int count, bool with
     int home = collector->atoms->arrays.capacity, most = lesser(home, count);
     CollectArguments collect = {
         .atoms = collector->atoms->arrays,
+        .extra_forces = collector->extra_forces,
         .first_id = first,
         .end_id = first + count,
         .fixed_per_force = collector->fixed_per_force,

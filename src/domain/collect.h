@@ -22,6 +22,8 @@ typedef struct {
     int64_t total;          /* atoms on all ranks */
     double fixed_per_force; /* see physics/fixed_force.h */
 
+    const Vec
+        *extra_forces; /* of the home atoms, to be added to those that the step has computed; may be null */
     Column states, forces; /* of one portion, in no order */
     Buffer counter;
     bool has_snapshot;

@@ -9,6 +9,7 @@ typedef struct {
     AtomArrays atoms;
     int first_id, end_id;
     double fixed_per_force;
+    const Vec *extra_forces; /* may be null */
     int32_t *count;
     Atom *packed;
     Vec *forces; /* may be null */
@@ -28,6 +29,8 @@ INLINE void pack_for_output(const CollectArguments *collect, int i) {
     double unit = 1 / collect->fixed_per_force;
     collect->forces[place] = vec((float)(unit * (double)force.x), (float)(unit * (double)force.y),
                                  (float)(unit * (double)force.z));
+    if (collect->extra_forces)
+        collect->forces[place] = vec_step(collect->forces[place], 1.0f, collect->extra_forces[i]);
 }
 
 #define COLLECT_KERNELS(X) X(pack_for_output, CollectArguments, is_idle)

@@ -6,6 +6,7 @@
 #include "forces/bonded/term_kernels.h"
 #include "forces/external/restraint_kernels.h"
 #include "forces/pair/pair_kernels.h"
+#include "forces/pair/rigid_exclusions.h"
 #include "forces/pme/grid_kernels.h"
 #include "forces/pme/pme_kernels.h"
 #include "forces/sites/site_kernels.h"
@@ -25,6 +26,7 @@
     PAIR_KERNELS(X)      \
     TERM_KERNELS(X)      \
     RESTRAINT_KERNELS(X) \
+    RIGID_KERNELS(X)     \
     TABULATED_KERNELS(X) \
     PME_KERNELS(X)       \
     GRID_KERNELS(X)      \

@@ -49,6 +49,8 @@ static bool join_triangle(int id, const Partners *partners, double base, Kind *k
     if (leader == id) {
         lead(id, partners, kind);
         kind->group.length[kind->group.constraints++] = base;
+    } else {
+        kind->sibling = partners->id[partners->id[0] == leader] - id;
     }
     return true;
 }

@@ -98,8 +98,16 @@ typedef struct {
     GroupShape group; /* all zero except in a leader */
     KindTerm site;    /* all zero unless the mass is 0 */
     int32_t site_level; /* 0 unless a parent is a site; then one more than the highest such parent's */
-    int32_t unused;
+    int32_t sibling;    /* as `leader`, of the other satellite of a triangle */
 } Kind;
+
+/* Whether a constraint of its group holds an atom to the one whose id is `offset` more. */
+INLINE bool is_held_to(const Kind *kind, int32_t offset) {
+    bool is_held = offset == kind->leader || offset == kind->sibling;
+    for (int n = 0; n < kind->group.satellites; n++)
+        is_held |= offset == kind->group.offset[n];
+    return is_held;
+}
 
 INLINE int all_terms_of(const Kind *kind) {
     return kind->exclusions + kind->listed_pairs + kind->terms + kind->links;

@@ -105,8 +105,10 @@ static void enter_expected(const Simulation *sim, Snapshot own, Balance balance[
     for (const Entry *atom = own.entries; atom < own.entries + own.home; atom++) {
         const Kind *kind = &model->kinds[atom->kind];
         int end = kind->exclusions + kind->listed_pairs + kind->terms;
-        for (int n = sim->field.has_pme ? 0 : kind->exclusions; n < end; n++) {
+        for (int n = 0; n < end; n++) {
             const KindTerm *term = &model->kind_terms[kind->first + n];
+            if (!is_listed(&sim->field, kind, term))
+                continue;
             int32_t ids[MAX_TERM_ATOMS] = {atom->id};
             for (int k = 1; k < MAX_TERM_ATOMS; k++)
                 ids[k] = atom->id + term->offset[k - 1];

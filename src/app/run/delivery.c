@@ -110,6 +110,8 @@ static void note_frame(RunFiles *files, Delivery *delivery) {
     Simulation *simulation = files->stage->simulation;
     Outcome *outcome = files->stage->outcome;
     files->progress.last_frame = simulation_step(simulation);
+    if (files->asked->write & WRITE_FORCE)
+        simulation->collector.extra_forces = forces_borne_by_constraints(&simulation->forces);
     outcome_survey(outcome, simulation);
     delivery->header = (FrameHeader){.stamp = stamp_of(simulation),
                                      .box = files->stage->model->box,

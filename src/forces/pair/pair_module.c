@@ -2,10 +2,18 @@
  * (forces/pair/pairs.h). */
 #include "forces/module.h"
 #include "forces/pair/pair_kernels.h"
+#include "forces/pair/rigid_exclusions.h"
 
 static void *create(const ForceContext *context) {
     const ForceField *field = context->field;
     return field->has_plain_pairs || field->listed_pairs ? copy_of_context(context) : NULL;
+}
+
+static void measure_rigid_exclusions(void *self) {
+    Lists *lists = ((ForceContext *)self)->lists;
+    RigidArguments rigid = {.view = *lists_view(lists)};
+    if (rigid.state.measures && lists->field->has_rigid_exclusions)
+        LAUNCH(lists->device, rigid_exclusions, &rigid, rigid.view.atoms.capacity);
 }
 
 static void add_home_forces(void *self) {
@@ -33,7 +41,8 @@ static void add_held_forces(void *self) {
     pairs->add_held_forces(lists->pair_list, lists_view(lists));
 }
 
-const ForceModule pair_module = {
-    .create = create,
-    .stages = {
-        [STAGE_HOME] = add_home_forces, [STAGE_HALO] = add_halo_forces, [STAGE_RETURNING] = add_held_forces}};
+const ForceModule pair_module = {.create = create,
+                                 .stages = {[STAGE_FIRST] = measure_rigid_exclusions,
+                                            [STAGE_HOME] = add_home_forces,
+                                            [STAGE_HALO] = add_halo_forces,
+                                            [STAGE_RETURNING] = add_held_forces}};

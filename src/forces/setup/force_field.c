@@ -42,10 +42,18 @@ static void upload_parameters(Device *device, const Model *model, int first_row[
     free(nodes);
 }
 
-static KindPairs pairs_of(const Model *model, const Kind *kind, bool screens_exclusions) {
-    int forceless = screens_exclusions ? 0 : kind->exclusions;
-    KindPairs pairs = {.first_listed = kind->first + forceless,
-                       .listed = kind->exclusions + kind->listed_pairs - forceless};
+bool is_listed(const ForceField *field, const Kind *kind, const KindTerm *pair) {
+    return pair->style != STYLE_EXCLUSION ||
+           (field->tables.pairs.screens_exclusions && !is_held_to(kind, pair->offset[0]));
+}
+
+/* Each kind's listed pairs get a copy behind all kinds' terms, without the exclusions that need no force. */
+static KindPairs pairs_of(const Model *model, const Kind *kind, ForceField *field) {
+    KindPairs pairs = {.first_listed = model->kind_term_count + kind->first};
+    for (int n = 0; n < kind->exclusions + kind->listed_pairs; n++)
+        pairs.listed += is_listed(field, kind, &model->kind_terms[kind->first + n]);
+    field->has_rigid_exclusions |=
+        field->tables.pairs.screens_exclusions && pairs.listed < kind->exclusions + kind->listed_pairs;
     for (int n = 0; n < kind->exclusions; n++) {
         int offset = model->kind_terms[kind->first + n].offset[0];
         pairs.farthest_exclusion = greater(pairs.farthest_exclusion, abs(offset));
@@ -62,7 +70,7 @@ static void upload_kinds(Device *device, const Model *model, ForceField *field) 
     int64_t listed_ends = 0;
     for (int n = 0; n < model->kind_count; n++) {
         const Kind *kind = &model->kinds[n];
-        pairs[n] = pairs_of(model, kind, tables->pairs.screens_exclusions);
+        pairs[n] = pairs_of(model, kind, field);
         traits[n] = (KindTraits){species_tag(model, field, kind), kind->mass ? (float)(1 / kind->mass) : 0,
                                  kind->anchor, kind->terms};
         tables->has_exclusions |= kind->exclusions > 0;
@@ -85,14 +93,21 @@ static void upload_kinds(Device *device, const Model *model, ForceField *field) 
     free(traits);
 }
 
-static const KindTerm *upload_kind_terms(Device *device, const Model *model,
+static const KindTerm *upload_kind_terms(Device *device, const Model *model, const ForceField *field,
                                          const int first_row[STYLE_COUNT]) {
-    KindTerm *terms = allocate(model->kind_term_count, sizeof *terms);
+    const size_t count = 2 * (size_t)model->kind_term_count;
+    KindTerm *terms = allocate(count, sizeof *terms);
     for (int n = 0; n < model->kind_term_count; n++) {
         terms[n] = model->kind_terms[n];
         terms[n].row = terms[n].style == STYLE_EXCLUSION ? 0 : first_row[terms[n].style] + terms[n].row;
     }
-    const KindTerm *uploaded = device_upload(device, terms, model->kind_term_count, sizeof *terms);
+    for (const Kind *kind = model->kinds; kind < model->kinds + model->kind_count; kind++) {
+        KindTerm *next = terms + model->kind_term_count + kind->first;
+        for (int n = kind->first; n < kind->first + kind->exclusions + kind->listed_pairs; n++)
+            if (is_listed(field, kind, &terms[n]))
+                *next++ = terms[n];
+    }
+    const KindTerm *uploaded = device_upload(device, terms, count, sizeof *terms);
     free(terms);
     return uploaded;
 }
@@ -104,7 +119,7 @@ ForceField force_field_upload(Device *device, const Model *model) {
     upload_parameters(device, model, first_row, &field);
     upload_kinds(device, model, &field);
 
-    field.tables.kind_terms = upload_kind_terms(device, model, first_row);
+    field.tables.kind_terms = upload_kind_terms(device, model, &field, first_row);
     for (int style = STYLE_FIRST_ANGLE; style < STYLE_CONSTRAINT; style++)
         field.terms[term_class(style)] += model->term_count[style];
     return field;

@@ -15,6 +15,7 @@ typedef struct {
     double charge_per_tag; /* a species tag times this is q sqrt(k); 0 if no charges interact */
     bool has_plain_pairs;  /* Lennard-Jones or Coulomb */
     bool has_pme;
+    bool has_rigid_exclusions;                 /* see forces/pair/rigid_exclusions.h */
     int64_t listed_pairs, terms[TERM_CLASSES]; /* in the whole system */
     int64_t groups;                            /* likewise; none without constraints or sites */
     int64_t coupled_atoms;                     /* which belong to no group */
@@ -22,5 +23,8 @@ typedef struct {
 } ForceField;
 
 ForceField force_field_upload(Device *device, const Model *model);
+
+/* Whether the step computes this one of a kind's exclusions and listed pairs. */
+bool is_listed(const ForceField *field, const Kind *kind, const KindTerm *pair);
 
 #endif
