@@ -68,7 +68,8 @@ typedef struct {
     int number;
 } Attempt;
 
-#define FOR_OUTPUTS(naming, kind, attempt)                                           \
+/* Declares `naming` and `kind`. */
+#define FOR_OUTPUTS(attempt)                                                         \
     for (const Naming *naming = (attempt)->begin; naming < (attempt)->end; naming++) \
         for (OutputKind kind = 0; kind < OUTPUT_KINDS; kind++)
 
@@ -85,7 +86,7 @@ static bool exists(const Attempt *attempt, const Naming *naming, OutputKind kind
 
 /* Files of kinds that this run does not write count too, or one stem would hold the files of two runs. */
 static bool is_taken(const Attempt *attempt, const char *suffix) {
-    FOR_OUTPUTS(naming, kind, attempt) {
+    FOR_OUTPUTS(attempt) {
         if (endings[kind] && !naming->outputs->paths[kind] && exists(attempt, naming, kind, suffix))
             return true;
     }
@@ -93,7 +94,7 @@ static bool is_taken(const Attempt *attempt, const char *suffix) {
 }
 
 static void give_up(const Attempt *attempt) {
-    FOR_OUTPUTS(naming, kind, attempt) {
+    FOR_OUTPUTS(attempt) {
         if (naming->kinds >> kind & 1)
             output_release(naming->outputs, kind);
     }
@@ -101,7 +102,7 @@ static void give_up(const Attempt *attempt) {
 
 /* `skipped` has a bit for each kind that is left for later. */
 static bool reserve_all(const Attempt *attempt, unsigned skipped, unsigned flags, Error *error) {
-    FOR_OUTPUTS(naming, kind, attempt) {
+    FOR_OUTPUTS(attempt) {
         Outputs *outputs = naming->outputs;
         if (!((naming->kinds & ~skipped) >> kind & 1))
             continue;
@@ -117,7 +118,7 @@ static bool reserve_all(const Attempt *attempt, unsigned skipped, unsigned flags
 
 /* Another job may have finished, and let go of the names, between the look at them and the locking. */
 static bool are_still_free(const Attempt *attempt) {
-    FOR_OUTPUTS(naming, kind, attempt) {
+    FOR_OUTPUTS(attempt) {
         if (naming->kinds >> kind & 1 && exists(attempt, naming, kind, "")) {
             give_up(attempt);
             return false;

@@ -30,6 +30,6 @@ void minimization_finish(Minimization *work);
 
 /* Local. */
 void minimization_show_result(const Minimization *work);
-void minimization_report(Json *json, const void *work); /* its own members of a report */
+void minimization_report(Json *json, const void *context); /* its own members; the context is the work */
 
 #endif

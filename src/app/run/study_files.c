@@ -9,9 +9,7 @@
 #include "base/paths.h"
 
 static const OutputKind own_kinds[] = {OUTPUT_TRAJECTORY, OUTPUT_FIELDS, OUTPUT_LOG, OUTPUT_TRACE};
-
-#define FOR_OWN_KINDS(kind) \
-    for (const OutputKind *kind = own_kinds; kind < own_kinds + sizeof own_kinds / sizeof *own_kinds; kind++)
+static const OutputKind *const own_kinds_end = own_kinds + sizeof own_kinds / sizeof *own_kinds;
 
 static void move_output(Outputs *from, Outputs *to, OutputKind kind) {
     to->paths[kind] = from->paths[kind];
@@ -33,7 +31,7 @@ static char *with_stage_name(const char *path, const char *stage) {
 
 /* Only rank 0 knows which paths are streams, and only it needs the right ones. */
 static void name_after(StageFiles *files, const Outputs *named, const Comm *comm, Error *error) {
-    FOR_OWN_KINDS(kind) {
+    for (const OutputKind *kind = own_kinds; kind < own_kinds_end; kind++) {
         const char *path = named->paths[*kind];
         if (path && !path_is_stream(path))
             path = files->derived[*kind] = with_stage_name(path, files->stage->name);
@@ -57,7 +55,7 @@ static void share_out_names(StageFiles *files, int count, Job *job, Error *error
         if (n < last_run && files[n].stage->task == TASK_RUN)
             name_after(&files[n], named, job->comm, error);
     }
-    FOR_OWN_KINDS(kind) {
+    for (const OutputKind *kind = own_kinds; kind < own_kinds_end; kind++) {
         if (last_run >= 0)
             move_output(named, &files[last_run].outputs, *kind);
     }
@@ -107,14 +105,14 @@ bool stage_files_reserve(StageFiles *files, int count, Job *job, const RunOption
 }
 
 void stage_files_hand_to(StageFiles *files, Outputs *job_outputs) {
-    FOR_OWN_KINDS(kind) {
+    for (const OutputKind *kind = own_kinds; kind < own_kinds_end; kind++) {
         output_release(job_outputs, *kind);
         move_output(&files->outputs, job_outputs, *kind);
     }
 }
 
 void stage_files_release(StageFiles *files, int count, Outputs *job_outputs) {
-    FOR_OWN_KINDS(kind) {
+    for (const OutputKind *kind = own_kinds; kind < own_kinds_end; kind++) {
         output_release(job_outputs, *kind);
         for (int n = 0; n < count; n++) {
             output_release(&files[n].outputs, *kind);

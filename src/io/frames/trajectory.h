@@ -25,7 +25,7 @@ typedef struct {
 /* A frame is begun, given all atoms in order of id through the AtomSink, and ended. Failures (STATUS_MACHINE)
  * wait for the end. An ended frame survives a kill. */
 void trajectory_begin_frame(Trajectory *trajectory, const FrameHeader *header);
-void trajectory_add(void *trajectory, const Atom *atoms, const Vec *forces, int count);
+void trajectory_add(void *context, const Atom *atoms, const Vec *forces, int count);
 bool trajectory_end_frame(Trajectory *trajectory, Error *error);
 
 bool trajectory_close(Trajectory *trajectory, Error *error); /* takes null too */

@@ -56,7 +56,7 @@ const char *h5_split_name(const char *name, char object[H5_NAME_SIZE]);
 void h5_open(H5File *file, const char *path);
 bool h5_has(H5File *file, const char *name);
 
-/* Under an overlay (h5_overlay.c), an item may be stored under another name, which a direct call of HDF5
+/* Under an overlay (h5_find.c), an item may be stored under another name, which a direct call of HDF5
  * needs. The first of these is false if the stage has taken the item away. The others take names as they are.
  */
 bool h5_place(H5File *file, const char *name, char place[H5_NAME_SIZE]);

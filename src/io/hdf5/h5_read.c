@@ -27,48 +27,6 @@ void h5_open(H5File *file, const char *path) {
         h5_check(file, file->id = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT), "the file");
 }
 
-static void refuse_broken_link(H5File *file, const char *name, const H5L_info_t *link) {
-    char *value = allocate(link->u.val_size + 1, 1);
-    const char *path = "this file", *target = value;
-    if (h5_check(file, H5Lget_val(file->id, name, value, link->u.val_size, H5P_DEFAULT), name) &&
-        link->type == H5L_TYPE_EXTERNAL)
-        h5_check(file, H5Lunpack_elink_val(value, link->u.val_size, NULL, &path, &target), name);
-    h5_refuse(file, "%s is a link to %s in %s, which is missing or unreadable", name, target, path);
-    free(value);
-}
-
-/* What a link that exists leads to: a group, a dataset, or nothing and a failure. */
-static H5I_type_t follow_link(H5File *file, const char *name) {
-    hid_t id = H5Oopen(file->id, name, H5P_DEFAULT);
-    H5I_type_t type = id < 0 ? H5I_BADID : H5Iget_type(id);
-    h5_release(id);
-    H5L_info_t link;
-    if (id < 0 && H5Lget_info(file->id, name, &link, H5P_DEFAULT) >= 0 && link.type != H5L_TYPE_HARD)
-        refuse_broken_link(file, name, &link);
-    else if (id < 0) /* once more, since the last call has cleared HDF5's account of the failure */
-        h5_check(file, H5Oopen(file->id, name, H5P_DEFAULT), name);
-    return type;
-}
-
-/* One link at a time, because HDF5 fails alike on a missing group and on a damaged one. */
-bool h5_is_stored(H5File *file, const char *name) {
-    char object[H5_NAME_SIZE];
-    const char *attribute = h5_split_name(name, object);
-    htri_t exists = h5_ok(file);
-    for (size_t end = 1, length = strlen(object); exists > 0 && end <= length; end++) {
-        if (end < length && object[end] != '/')
-            continue;
-        object[end] = '\0';
-        exists = H5Lexists(file->id, object, H5P_DEFAULT);
-        if (exists > 0 && !file->writing && follow_link(file, object) != H5I_GROUP && end < length)
-            exists = 0;
-        object[end] = end < length ? '/' : '\0';
-    }
-    if (exists > 0 && attribute)
-        exists = H5Aexists_by_name(file->id, object, attribute, H5P_DEFAULT);
-    return h5_check(file, exists, name) && exists > 0;
-}
-
 static bool in_range(double value, Interval range) {
     return value >= range.low && value <= range.high && (!range.whole || value == (double)(int64_t)value);
 }
