@@ -198,10 +198,10 @@ def test_strained_start(slabmd, backend):
     assert np.array_equal(check(slabmd, system, ranks=3).frames("force"), one.frames("force"))
 
 
-@pytest.mark.parametrize("isa", ["portable", "avx2", "avx512"])
+@pytest.mark.parametrize("isa", ["plain", "portable", "avx2", "avx512"])
 def test_instruction_set(slabmd, isa):
     probe = slabmd.run(samples.fluid(), steps=0, isa=isa, status=None)
-    if probe.status == 2 and isa != "portable":
+    if probe.status == 2 and isa.startswith("avx"):
         assert isa in probe.stderr
         pytest.skip(f"this processor has no {isa}")
     assert probe.report["isa"] == isa

@@ -86,7 +86,7 @@ def test_the_bits_depend_on_no_grid_output_or_restart(slabmd, backend):
         assert file["slabmd"].attrs["version"] == 3
 
 
-@pytest.mark.parametrize("isa", ["portable", "avx2"])
+@pytest.mark.parametrize("isa", ["plain", "portable", "avx2"])
 def test_narrower_vectors(slabmd, isa):
     system, options = everything(), {"steps": 10, "isa": isa}
     one = slabmd.run(system, frames=10, status=None, **options)

@@ -9,8 +9,8 @@ _Static_assert(sizeof(BackendChoice) == sizeof(int), "OPTION_CHOICE stores an in
 // clang-format off
 const Option engine_options[] = {
     {"--backend", "auto|cpu|cuda", OPTION_CHOICE, FIELD(machine.backend), "auto takes a GPU if there is one"},
-    {"--isa", "auto|portable|avx2|avx512", OPTION_CHOICE, FIELD(machine.isa),
-     "the CPU's instruction set; auto takes the best that all ranks have"},
+    {"--isa", "auto|plain|portable|avx2|avx512", OPTION_CHOICE, FIELD(machine.isa),
+     "the CPU's instruction set; auto takes the best that all ranks have, and plain is the simplest pair loop"},
     {"--transport", "auto|staged|mpi|ipc", OPTION_CHOICE, FIELD(machine.transport),
      "messages go through host buffers, by MPI directly, or into memory that a node shares"},
     {"--grid", "AxBxC|auto", OPTION_TRIPLE, FIELD(simulation.grid),

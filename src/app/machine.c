@@ -11,10 +11,10 @@
 
 static bool open_cpu(const Comm *comm, const MachineOptions *options, Machine *machine, Error *error) {
     static const char *const names[] = {
-        [CPU_PORTABLE] = "portable", [CPU_AVX2] = "avx2", [CPU_AVX512] = "avx512"};
+        [CPU_PLAIN] = "plain", [CPU_PORTABLE] = "portable", [CPU_AVX2] = "avx2", [CPU_AVX512] = "avx512"};
     int64_t lowest = -(int64_t)cpu_best_isa();
     comm_max(comm, &lowest, 1);
-    int isa = options->isa == ISA_AUTO ? (int)-lowest : (int)(options->isa - ISA_PORTABLE);
+    int isa = options->isa == ISA_AUTO ? (int)-lowest : (int)(options->isa - ISA_PLAIN);
     if (isa > -lowest)
         return error_set(error, STATUS_INPUT,
                          "--isa %s is not available: the best that every rank can run is %s", names[isa],

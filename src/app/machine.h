@@ -6,7 +6,7 @@
 #include "comm/connect.h"
 
 typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA } BackendChoice;
-typedef enum { ISA_AUTO, ISA_PORTABLE, ISA_AVX2, ISA_AVX512 } IsaChoice;
+typedef enum { ISA_AUTO, ISA_PLAIN, ISA_PORTABLE, ISA_AVX2, ISA_AVX512 } IsaChoice;
 
 typedef struct {
     BackendChoice backend;
@@ -25,7 +25,7 @@ typedef struct {
 /* What the options come to on this job's machines; strings are this rank's. */
 typedef struct {
     const char *backend;   /* "cpu" or "cuda" */
-    const char *isa;       /* "portable", "avx2" or "avx512"; empty on a GPU */
+    const char *isa;       /* "plain", "portable", "avx2" or "avx512"; empty on a GPU */
     const char *transport; /* "mpi", "staged" or "ipc" */
     Seat seat;
     char why[160];           /* why BACKEND_AUTO took no GPU, else empty */

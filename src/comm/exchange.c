@@ -48,6 +48,12 @@ static void send_by_host(Exchange *exchange) {
 }
 
 static void receive_by_host(Exchange *exchange) {
+    Backlog *backlog = &exchange->device->backlog;
+    while (backlog->work && !comm_advance(exchange->requests)) {
+        if (!backlog->work(backlog->context))
+            backlog->work = NULL;
+        enter_phase(exchange->device, PHASE_EXCHANGE);
+    }
     comm_finish(exchange->requests);
     exchange->seconds = wall_clock() - exchange->started;
     timers_note_message(&exchange->device->timers, exchange->name, exchange->started,

@@ -32,7 +32,7 @@ static size_t no_scratch(int count) {
     return 0;
 }
 
-#define BACKEND_FOR(isa)                                                                                     \
+#define BACKEND_FOR(isa, list)                                                                               \
     {                                                                                                        \
         .tuning = {.column_width = 1.5f,                                                                     \
                    .cube_atoms = 16.0f,                                                                      \
@@ -46,15 +46,16 @@ static size_t no_scratch(int count) {
         .allocate = allocate_aligned, .release = free, .allocate_pinned = allocate_aligned,                  \
         .release_pinned = free, .copy = copy, .fill = fill, .wait = wait_for_nothing,                        \
         .launch = cpu_launch_##isa, .scan = scan, .scan_scratch_bytes = no_scratch, .sharing = &cpu_sharing, \
-        .pairs = &cpu_pairs_##isa, .pme = &cpu_pme_##isa, .work_on_pieces = cpu_work_on_pieces               \
+        .pairs = &cpu_pairs_##list, .pme = &cpu_pme_##isa, .work_on_pieces = cpu_work_on_pieces              \
     }
 
 const Backend *cpu_backend(CpuIsa isa) {
     static const Backend backends[] = {
-        [CPU_PORTABLE] = BACKEND_FOR(portable),
+        [CPU_PLAIN] = BACKEND_FOR(portable, plain),
+        [CPU_PORTABLE] = BACKEND_FOR(portable, portable),
 #ifdef SLABMD_AVX
-        [CPU_AVX2] = BACKEND_FOR(avx2),
-        [CPU_AVX512] = BACKEND_FOR(avx512),
+        [CPU_AVX2] = BACKEND_FOR(avx2, avx2),
+        [CPU_AVX512] = BACKEND_FOR(avx512, avx512),
 #endif
     };
     if (isa > cpu_best_isa())

@@ -4,8 +4,8 @@
 
 #include "device/backend.h"
 
-/* Instruction sets, in rising order. */
-typedef enum { CPU_PORTABLE, CPU_AVX2, CPU_AVX512 } CpuIsa;
+/* Instruction sets, in rising order. The first is portable code with the pairs of cpu/plain/. */
+typedef enum { CPU_PLAIN, CPU_PORTABLE, CPU_AVX2, CPU_AVX512 } CpuIsa;
 
 CpuIsa cpu_best_isa(void); /* that this processor runs and this build holds */
 void cpu_name(char *name, size_t size);

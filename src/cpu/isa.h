@@ -17,6 +17,7 @@
 DECLARE_ISA(portable)
 DECLARE_ISA(avx2)
 DECLARE_ISA(avx512)
+extern const struct PairKernels cpu_pairs_plain;
 
 extern const FftOperations cpu_fft;
 extern const Sharing cpu_sharing;

@@ -15,11 +15,20 @@ typedef struct {
     size_t bytes;
 } Buffer;
 
+/* Work that is in no hurry, which a CPU does while it waits for a message. Each call does a little, and
+ * returns whether any is left. */
+typedef struct {
+    bool (*work)(void *context); /* null if there is none */
+    void *context;
+} Backlog;
+
 typedef struct {
     const Backend *backend;
     State state;
     Timers timers;
     Control *control; /* the host's copy, as of device_read_control() */
+
+    Backlog backlog;
 
     Queue queue; /* in use */
     bool forked[QUEUE_COUNT];

@@ -75,6 +75,8 @@ static void assemble(Simulation *sim, Share *share, Pieces *pieces, const Backen
         sim->field.tables.fusion_distance2 = 0.07f * 0.07f; /* nm; the bond in H2 is longer */
 
     Skin skin = skin_create(sim->field.cutoff, options->skin, sim->transport.devices, model->atoms);
+    if (!sim->device.backend->queues && sim->field.tables.pairs.has_plain_coulomb)
+        skin.solvent = 3 * (double)sim->field.triangles / (double)model->atoms;
     int grid[3] = {options->grid[0], options->grid[1], options->grid[2]};
     if (!grid[0])
         blocks_choose(&model->box, skin_list_radius(&skin, &model->box), sim->comm->size, grid);

@@ -19,8 +19,7 @@ typedef struct {
 
 INLINE Switching lj_switching(const PairModel *model, Real r2, Real inverse_r) {
     Real along = model->lj_switch == SWITCH_IN_R ? r2 * inverse_r : r2;
-    Real x = (along - model->switch_start) * model->switch_rate;
-    x = where_below(splat(0.0f), x, x);
+    Real x = positive_part((along - model->switch_start) * model->switch_rate);
     Real bump = x - x * x, rate = along * model->switch_rate;
     Switching switching;
     if (model->lj_switch == SWITCH_IN_R) {
@@ -47,20 +46,12 @@ typedef struct {
     Real energy, virial;
 } PairPotential;
 
-/* What a force switch adds to r^-power / power. `root` is r^(-power/2). */
-INLINE PairPotential force_switch_change(Switch form, const ForceSwitch *with, float power, Real r,
-                                         Real root) {
-    PairPotential potential = {splat(-with->shift * (1 / power)), splat(0.0f)};
-    if (form == SWITCH_FORCE_CHARMM) { /* Steinbach and Brooks (1994): a parabola in `root` */
-        Real x = where_below(root, splat(with->start), with->start - root);
-        potential.energy += with->bend[0] * (1 / power) * x * x;
-        potential.virial -= with->bend[0] * x * root;
-    } else { /* the force gains a x^2 + b x^3 */
-        Real x = where_below(splat(with->start), r, r - with->start);
-        potential.energy -= x * x * x * (with->bend[0] * (1.0f / 3) + with->bend[1] * 0.25f * x);
-        potential.virial += r * x * x * mul_add(x, splat(with->bend[1]), splat(with->bend[0]));
-    }
-    return potential;
+/* What CHARMM's force switch adds to r^-power / power (Steinbach and Brooks, 1994): a parabola in `root`,
+ * which is r^(-power/2). */
+INLINE PairPotential charmm_switch_change(const ForceSwitch *with, float power, Real root) {
+    Real x = positive_part(with->start - root);
+    PairPotential change = {(with->bend[0] * x * x - with->shift) * (1 / power), -with->bend[0] * x * root};
+    return change;
 }
 
 /* Lennard-Jones under a switch, within the cutoff. Callers pay only for the part that they read. */
@@ -74,12 +65,23 @@ INLINE PairPotential switched_lj(const PairModel *model, PairTerms terms, Real r
             mul_add(lj_virial(terms, inverse_r6), switching.value, energy * switching.decay)};
         return product;
     }
-    Real r = r2 * inverse_r, inverse_r3 = inverse_r * inverse_r * inverse_r;
-    PairPotential twelve = force_switch_change(model->lj_switch, &model->force_switch[0], 12, r, inverse_r6);
-    PairPotential six = force_switch_change(model->lj_switch, &model->force_switch[1], 6, r, inverse_r3);
-    PairPotential sum = {
-        lj_energy(terms, inverse_r6) + (terms.repulsion * twelve.energy - terms.attraction * six.energy),
-        lj_virial(terms, inverse_r6) + (terms.repulsion * twelve.virial - terms.attraction * six.virial)};
+    const ForceSwitch *twelve = &model->force_switch[0], *six = &model->force_switch[1];
+    PairPotential sum = {lj_energy(terms, inverse_r6), lj_virial(terms, inverse_r6)};
+    if (model->lj_switch == SWITCH_FORCE_CHARMM) {
+        PairPotential repulsive = charmm_switch_change(twelve, 12, inverse_r6);
+        PairPotential attractive = charmm_switch_change(six, 6, inverse_r * inverse_r * inverse_r);
+        sum.energy += terms.repulsion * repulsive.energy - terms.attraction * attractive.energy;
+        sum.virial += terms.repulsion * repulsive.virial - terms.attraction * attractive.virial;
+        return sum;
+    }
+    /* In GROMACS's form the force gains a x^2 + b x^3, where x is how far the pair is into the switch. */
+    Real a = mul_add(terms.repulsion, splat(twelve->bend[0]), terms.attraction * -six->bend[0]);
+    Real b = mul_add(terms.repulsion, splat(twelve->bend[1]), terms.attraction * -six->bend[1]);
+    Real r = r2 * inverse_r, x = positive_part(r - twelve->start);
+    sum.energy -=
+        x * x * x * (a * (1.0f / 3) + b * 0.25f * x) +
+        (terms.repulsion * (twelve->shift * (1.0f / 12)) - terms.attraction * (six->shift * (1.0f / 6)));
+    sum.virial = mul_add(x * x * r, mul_add(x, b, a), sum.virial);
     return sum;
 }
 
@@ -127,16 +129,14 @@ INLINE Real pair_force_over_r(const PairModel *model, LjForm form, int screening
     Real inverse_r6 = inverse_r2 * inverse_r2 * inverse_r2;
 
     Real virial = lj_virial(terms, inverse_r6);
-    if (form == LJ_GENERAL) {
-        if (model->lj_switch != SWITCH_NONE)
-            virial = switched_lj(model, terms, r2, inverse_r, inverse_r6).virial;
-        virial = where_below(r2, terms.lj_cutoff2, virial);
-    }
-    Real force_over_r = virial * inverse_r2;
-    if (screening_terms != NO_COULOMB)
-        force_over_r = mul_add(where_below(r2, splat(model->coulomb_cutoff2), terms.charges),
-                               coulomb_force_over_r(model, screening_terms, r2, inverse_r), force_over_r);
-    return where_below(r2, splat(model->cutoff2), force_over_r);
+    if (form == LJ_GENERAL && model->lj_switch != SWITCH_NONE)
+        virial = switched_lj(model, terms, r2, inverse_r, inverse_r6).virial;
+    Real force_over_r =
+        where_below(r2, form == LJ_GENERAL ? terms.lj_cutoff2 : splat(model->cutoff2), virial * inverse_r2);
+    if (screening_terms == NO_COULOMB)
+        return force_over_r;
+    return mul_add(where_below(r2, splat(model->coulomb_cutoff2), terms.charges),
+                   coulomb_force_over_r(model, screening_terms, r2, inverse_r), force_over_r);
 }
 
 /* What pair_force_over_r() gives, to the bit, when there is no Lennard-Jones term. */

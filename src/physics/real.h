@@ -21,6 +21,10 @@ INLINE Real where_below(Real a, Real b, Real value) {
     return a < b ? value : 0.0f;
 }
 
+INLINE Real positive_part(Real x) {
+    return x > 0.0f ? x : 0.0f;
+}
+
 #ifdef __CUDACC__
 /* One instruction each, good to about one unit in the last place. */
 INLINE Real inverse(Real x) {

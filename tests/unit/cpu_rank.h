@@ -228,7 +228,8 @@ static inline void add_pair_forces(const Rank *rank) {
     pairs->build(rank->list, &rank->view);
     for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++)
         pairs->add_forces(rank->list, &rank->view, zone);
-    pairs->add_held_forces(rank->list, &rank->view);
+    if (pairs->add_held_forces)
+        pairs->add_held_forces(rank->list, &rank->view);
 }
 
 static inline const GlobalStatus *status_of(const Rank *rank) {

@@ -96,7 +96,7 @@ static const Layout LAYOUTS[] = {{0.0f, {1, 1, 1}, {1, 1, 1}},   {0.3f, {23, 7, 
 static void check_pairs(Sample *sample) {
     int forces = 3 * sample->recipe.atoms;
     Total *expected = all_pairs(sample);
-    for (CpuIsa isa = CPU_PORTABLE; isa <= cpu_best_isa(); isa++) {
+    for (CpuIsa isa = CPU_PLAIN; isa <= cpu_best_isa(); isa++) {
         int64_t *first = listed_pairs(isa, sample, LAYOUTS[0]);
         for (int n = 0; n < forces + ENERGIES; n++)
             check_total((double)first[n] * (n < forces ? 1 : 0x1p-32), expected[n], TOLERANCE, isa);
@@ -128,7 +128,7 @@ static void every_form_of_force_matches_all_pairs(void **state) {
                                              n % 2}));
 }
 
-/* Nearly every atom has a twin, and rows take several turns of staging, with skips in each. */
+/* Rows take several turns of staging, with exclusions in each. */
 static void crowded_charges_match_all_pairs(void **state) {
     (void)state;
     check_pairs(make_sample(
@@ -166,7 +166,7 @@ static void atoms_in_one_place_are_a_fault(void **state) {
     Sample *sample =
         make_sample((Recipe){50, {6.0f, 6.0f, 6.0f}, 1.0f, 2.5f, LJ_ONE_TYPE, 1, NO_COULOMB, 1.0f, false});
     sample->sites[31] = sample->sites[8];
-    for (CpuIsa isa = CPU_PORTABLE; isa <= cpu_best_isa(); isa++) {
+    for (CpuIsa isa = CPU_PLAIN; isa <= cpu_best_isa(); isa++) {
         Rank *rank = open_rank(isa, sample, LAYOUTS[1], 0);
         add_pair_forces(rank);
         assert_int_equal(status_of(rank)->fault[FAULT_PAIR], fault_key(8, 31));

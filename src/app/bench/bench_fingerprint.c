@@ -42,9 +42,14 @@ static uint64_t hash_build(void) {
     return hash;
 }
 
-/* Each kind of device counts once, however many ranks have it. */
+/* Each kind of device counts once, however many ranks have it. AVX2 and AVX-512 give the same bits on any
+ * processor, but FFTW chooses its own code for each. */
 static uint64_t hash_machine(const Outcome *outcome) {
-    uint64_t hash = hash_text(hash_text(0, outcome->machine->backend), outcome->machine->isa);
+    bool has_avx = strncmp(outcome->machine->isa, "avx", 3) == 0;
+    uint64_t hash =
+        hash_text(hash_text(0, outcome->machine->backend), has_avx ? "avx" : outcome->machine->isa);
+    if (has_avx && outcome->model->coulomb.method != COULOMB_PME)
+        return hash;
     for (int rank = 0; rank < outcome->ranks; rank++) {
         int first = 0;
         while (strcmp(outcome->records[first].seat.device, outcome->records[rank].seat.device) != 0)

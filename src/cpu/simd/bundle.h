@@ -1,4 +1,10 @@
-/* The formulas of physics/pair.h, for a whole bundle at once. */
+/* The formulas of physics/pair.h for a whole bundle at once, and the stages that a few bundles go through:
+ *
+ *     separations  ->  force over distance (strengths.c)  ->  energies, if wanted (meter.h)  ->  rounding and
+ * adding
+ *
+ * A pair's force is a long chain of results. A processor cannot see far enough ahead to overlap many such
+ * chains, but it does overlap the rounds of a short loop. */
 #ifndef SLABMD_CPU_SIMD_BUNDLE_H
 #define SLABMD_CPU_SIMD_BUNDLE_H
 
@@ -8,7 +14,8 @@
 typedef Floats Real;
 #define splat all_lanes
 #define mul_add fused_lanes
-#define inverse inverse_lanes
+#define inverse(x) (1.0f / (x))
+#define positive_part positive_lanes
 #define inverse_root inverse_root_lanes
 
 INLINE Real where_below(Real a, Real b, Real value) {
@@ -19,74 +26,73 @@ INLINE Real where_below(Real a, Real b, Real value) {
 
 typedef struct {
     Floats d[3], r2; /* padding lies beyond the cutoff */
-    Words tags;
-    int32_t own_tag;
+    Floats force_over_r;
 } Pairs;
 
-INLINE Pairs load_pairs_in(const Position *positions, const Metric *box, bool tilted, const PairModel *model,
-                           const Bundles *bundles, size_t n) {
-    const Head *head = &bundles->heads[n];
-    const Position *position = (const Position *)quad_at(positions, head->atom);
-    Quads others = gather_quads(positions, bundles->partners + n * LANES);
-    Floats padding = (Floats)((Ints)splat(model->cutoff2) & (lane_numbers() >= head->partners));
-    Pairs pairs = {.tags = others.word[3], .own_tag = position->tag};
-    pairs.r2 = separations(position, others, box, tilted, padding, pairs.d);
-    return pairs;
+/* To add to the squared distances of a bundle with so many partners left. */
+INLINE Floats padding_beyond(int partners, float cutoff2) {
+    return (Floats)((Ints)splat(cutoff2) & (lane_numbers() >= partners));
 }
 
-/* For loops that are not compiled for both shapes of box. */
-INLINE Pairs load_pairs(const Position *positions, const Metric *box, const PairModel *model,
-                        const Bundles *bundles, size_t n) {
-    return load_pairs_in(positions, box, box->is_tilted, model, bundles, n);
+/* The first stage, for a bundle of atoms. Returns the partners' tags. */
+INLINE Words load_pairs(const Position *positions, const Metric *box, bool tilted, float cutoff2,
+                        const Head *head, const uint32_t *partners, Pairs *pairs) {
+    Quads others = gather_quads(positions, partners);
+    __builtin_prefetch(partners + PREFETCH_AHEAD);
+    pairs->r2 = separations((const Position *)quad_at(positions, head->own), others, box, tilted,
+                            padding_beyond(head->partners, cutoff2), pairs->d);
+    return others.word[3];
 }
 
-INLINE PairTerms bundle_terms(const PairList *list, const PairModel *model, LjForm form, const Pairs *pairs) {
-    Words types = pairs->tags & (uint32_t)model->type_mask;
-    int row = type_pair(model, pairs->own_tag, 0);
-    PairTerms terms = {splat(model->only_pair.repulsion), splat(model->only_pair.attraction),
-                       splat(model->cutoff2), charge_pair(model, pairs->own_tag, 1) * to_floats(pairs->tags)};
-    if (form != LJ_ONE_TYPE) {
-        terms.repulsion = look_up(list->repulsion + row, model->type_count, types);
-        terms.attraction = look_up(list->attraction + row, model->type_count, types);
-    }
-    if (form == LJ_GENERAL)
-        terms.lj_cutoff2 = look_up(list->lj_cutoff2 + row, model->type_count, types);
-    return terms;
-}
+/* Bundles that go through the stages together. */
+typedef struct {
+    Pairs *pairs;
+    int count;
+    const PairTerms *terms; /* of each bundle, or one for all */
+    bool is_uniform;
+    bool has_lj;
+} Run;
 
-/* For loops that are not compiled for each form. It gives the same bits as those that are. */
-INLINE Floats any_force_over_r(const PairModel *model, PairTerms terms, Floats r2) {
-    return model->screening_terms == NO_COULOMB
-               ? pair_force_over_r(model, model->lj_form, NO_COULOMB, terms, r2)
-               : pair_force_over_r(model, model->lj_form, ANY_SCREENING, terms, r2);
-}
+/* Sets force_over_r. Returns true if every force's square is below weak2, and perhaps false even then. */
+bool PER_ISA(find_strengths)(const PairModel *model, const Run *run, float weak2);
 
-/* ---- Adding forces in 32 bits, as forces.c describes ---- */
+/* ---- Adding forces in 32 bits ----
+ *
+ * Each force is rounded as physics/fixed_force.h describes, and added with ROUNDER_BITS still in it. The
+ * fourth word of an atom's sum gets those bits alone, and so says how much to take out of the other three. A
+ * pair too strong for this is left out, and added in 64 bits. */
 
 /* So many forces of less than one pair unit can be added in 32 bits. */
 enum { MOST_TERMS = 511 };
 
 /* The square of a force so weak that no atom's sum can overflow. */
-INLINE float weak_force2(const PairList *list) {
-    float weak = (float)MOST_TERMS / (float)greater(list->most_pairs, MOST_TERMS);
+INLINE float weak_force2(int most_pairs) {
+    float weak = (float)MOST_TERMS / (float)greater(most_pairs, MOST_TERMS);
     return 0.999f * weak * weak;
 }
 
-INLINE Floats force2(Floats force_over_r, Floats r2) {
-    return force_over_r * r2 * force_over_r;
+/* A bit for each pair that is not weak. */
+INLINE uint32_t strong_lanes(const Pairs *pairs, float weak2) {
+    return EVERY_LANE ^ lanes_below(pairs->force_over_r * pairs->r2 * pairs->force_over_r, splat(weak2));
 }
 
-INLINE Quads rounded_forces(Floats force_over_r, const Pairs *pairs) {
+INLINE Quads rounded_forces(const Pairs *pairs) {
     Quads force = {.word[3] = (Words)splat(ROUNDER)};
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        force.word[axis] = (Words)mul_add(force_over_r, pairs->d[axis], splat(ROUNDER));
+        force.word[axis] = (Words)mul_add(pairs->force_over_r, pairs->d[axis], splat(ROUNDER));
     return force;
 }
 
-INLINE void add_to_both(Quad *partial, const Bundles *bundles, size_t n, Quads force) {
-    scatter_add_quads(partial, bundles->partners + n * LANES, force);
-    *quad_at(partial, bundles->heads[n].atom) -= sum_lanes(force);
+INLINE void add_to_both(Quad *partial, const Head *head, const uint32_t *partners, const Pairs *pairs) {
+    Quads force = rounded_forces(pairs);
+    scatter_add_quads(partial, partners, force);
+    *quad_at(partial, head->own) -= sum_lanes(force);
+}
+
+/* The sums are of the forces that an atom exerts, so it gets their opposite. */
+INLINE FixedForce force_from_sum(Quad sum) {
+    return (FixedForce){(int32_t)(sum[3] - sum[0]), (int32_t)(sum[3] - sum[1]), (int32_t)(sum[3] - sum[2])};
 }
 
 #endif

@@ -1,42 +1,40 @@
-/* The two stages of the pair search (list.c): the candidates of a cluster, and an atom's partners among them.
+/* The two stages of the pair search (list.c): the candidates of a cluster, and a point's partners among them.
  */
 #ifndef SLABMD_CPU_SIMD_CANDIDATES_H
 #define SLABMD_CPU_SIMD_CANDIDATES_H
 
 #include "cpu/simd/columns.h"
-#include "cpu/simd/list.h"
 
 enum { CLUSTER = 16 };
 
-/* Atoms that follow each other in a column. */
+/* What is searched: the atoms, or the molecules of solvent by their first sites. They are in the order of the
+ * cells, within each zone. */
 typedef struct {
-    int first, count;
-    int order[CLUSTER]; /* in which they get their rows */
-} Cluster;
+    uint32_t *references[4];       /* word by word */
+    uint32_t *names;               /* as the list has them, with outside_axes() in the low bits */
+    int *start[ZONE_COUNT];        /* of each cell, counted from the zone's first point */
+    int first[ZONE_COUNT], count;  /* of the zone, and of all */
+    const int32_t (*sites)[SITES]; /* of each molecule; null for atoms */
+} Points;
 
-/* Parts of the list's scratch memory. */
+enum { OUTSIDE_BITS = 7 };
+
+/* One zone's clusters of some points, against one zone's candidates of the same points or of others. */
 typedef struct {
-    uint32_t *references[4]; /* of all atoms, word by word */
-    uint32_t *candidates[4]; /* likewise, of those near a cluster */
-    uint32_t *offsets;       /* of the candidates, with `outside` in the low bits */
-    uint32_t *skips;         /* of the twins' row that is being written */
-    uint32_t *outside;       /* of all atoms: from outside_axes() */
-    int32_t *pairs_change;   /* from each atom to the next, of a bound on the pairs that it is in */
-    bool tilted;             /* a constant of the compiled search */
+    Points own, other;
+    Zone own_zone, other_zone;
+    bool is_within; /* the two are the same, so a pair must be found from one side only */
+    bool has_exclusions;
+    float radius;
+    BoxShape shape;          /* a constant of the compiled search */
+    uint32_t *candidates[4]; /* the references of the points near a cluster */
+    uint32_t *names;         /* and their names */
+    int32_t *pairs_change;   /* from each atom to the next, of a bound on the pairs that it is in; or null */
     float extent[3];         /* in a tilted box: half the edges of the upright box around the cluster */
 } Search;
 
-typedef struct {
-    Zone own, other; /* of the clusters, and of their candidates */
-} Pass;
-
-/* Within one zone, a pair must be found from one side only. */
-INLINE bool is_within(Pass pass) {
-    return pass.own == pass.other;
-}
-
-INLINE int zone_start(const ForceView *view, Zone zone) {
-    return zone == ZONE_HALO ? home_count(&view->state) : 0;
+INLINE int atom_named(const Points *points, uint32_t name) {
+    return points->sites ? points->sites[number_at(name)][0] : number_at(name);
 }
 
 INLINE Quads load_words(uint32_t *const words[4], int first) {
@@ -47,160 +45,175 @@ INLINE Quads load_words(uint32_t *const words[4], int first) {
     return quads;
 }
 
-INLINE uint32_t first_lanes(int count) {
-    return EVERY_LANE >> (LANES - lesser(count, LANES));
-}
-
 INLINE void note_pairs(const Search *search, int first, int end, int pairs) {
+    if (!search->pairs_change)
+        return;
     search->pairs_change[first] += pairs;
     search->pairs_change[end] -= pairs;
 }
 
-/* From the cluster's bounds to some atoms; never too large. */
-INLINE Floats squared_gaps(const ForceView *view, const Search *search, const Bounds *bounds, Quads atoms) {
+/* From the cluster's bounds to some points; never too large. */
+INLINE Floats squared_gaps(const Metric *box, const Search *search, const Bounds *bounds, Quads points) {
     Floats gap2 = all_lanes(0.0f), d[3];
-    separations(&bounds->centre, atoms, box_of(view), search->tilted, gap2, d);
+    bool tilted = search->shape != BOX_UPRIGHT;
+    separations(&bounds->centre, points, box, tilted, gap2, d);
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        Floats gap = search->tilted ? positive_part(magnitude(d[axis]) - search->extent[axis])
-                                    : gap_to(view, bounds, axis, atoms.word[axis], 0.0f);
+        Floats gap = tilted ? positive_lanes(magnitude(d[axis]) - search->extent[axis])
+                            : gap_to(box, bounds, axis, points.word[axis], 0.0f);
         gap2 = fused_lanes(gap, gap, gap2);
     }
     return gap2;
 }
 
-INLINE void note_room(const ForceView *view, Search *search, const Bounds *bounds) {
-    const Metric *box = box_of(view);
-    Vec extent = slanted_meets_images(box, bounds, view->cells.radius) ? vec(INFINITY, INFINITY, INFINITY)
-                                                                       : upright_half(box, bounds->half);
+INLINE void note_extent(const Metric *box, Search *search, const Bounds *bounds) {
+    Vec extent = slanted_meets_images(box, bounds, search->radius) ? vec(INFINITY, INFINITY, INFINITY)
+                                                                   : upright_half(box, bounds->half);
     search->extent[0] = extent.x;
     search->extent[1] = extent.y;
     search->extent[2] = extent.z;
 }
 
-/* Adds to the `count` candidates those of the atoms from `first` up to `end` that are near the bounds. If
+/* Adds to the `count` candidates those of the points from `first` up to `end` that are near the bounds. If
  * the whole cluster is outside the block along some `axes`, it has no pairs here with others that are. */
-INLINE int add_candidates(const ForceView *view, const Search *search, const Bounds *bounds, uint32_t axes,
+INLINE int add_candidates(const Metric *box, const Search *search, const Bounds *bounds, uint32_t axes,
                           int first, int end, int count) {
-    Floats radius2 = all_lanes(view->cells.radius * view->cells.radius);
+    Floats radius2 = all_lanes(search->radius * search->radius);
     note_pairs(search, first, greater(first, end), CLUSTER);
     for (; first < end; first += LANES) {
-        Quads atoms = load_words(search->references, first);
+        Quads points = load_words(search->other.references, first);
         uint32_t near =
-            lanes_below(squared_gaps(view, search, bounds, atoms), radius2) & first_lanes(end - first);
-        Words outside = *(const LooseWords *)(search->outside + first);
+            lanes_below(squared_gaps(box, search, bounds, points), radius2) & first_lanes(end - first);
+        Words names = *(const LooseWords *)(search->other.names + first);
         if (axes)
-            near &= lanes_at_most(outside & axes, (Words){0});
+            near &= lanes_at_most(names & axes, (Words){0});
         UNROLL
         for (int n = 0; n < 4; n++)
-            store_lanes(search->candidates[n] + count, atoms.word[n], near);
-        count += store_lanes(search->offsets + count,
-                             (Words)(first + lane_numbers()) * (uint32_t)sizeof(Position) | outside, near);
+            store_lanes(search->candidates[n] + count, points.word[n], near);
+        count += store_lanes(search->names + count, names, near);
     }
     return count;
 }
 
-/* Returns their number. The cluster's own atoms come last, in reverse order, so that each of them can stop
- * short of itself. */
-INLINE int find_candidates(const ForceView *view, Search *search, Pass pass, const Cluster *cluster,
+/* For the cluster of the points from `first` up to `end`. Returns their number. Within one zone the cluster's
+ * own points come last, in reverse order, so that each of them can stop short of itself. */
+INLINE int find_candidates(const Metric *box, const CellGrid *grid, Search *search, int first, int end,
                            const Columns *near) {
-    int cells = view->cells.count[0], base = zone_start(view, pass.other), count = 0;
-    int end = cluster->first + cluster->count;
-    Bounds bounds = bounds_of(view->atoms.reference + cluster->first, cluster->count);
-    uint32_t axes = pass.own == ZONE_HALO ? 7 : 0;
-    for (int i = cluster->first; axes && i < end; i++)
-        axes &= search->outside[i];
-    if (search->tilted) {
-        note_room(view, search, &bounds);
-        cut_tilted_chords(view, &bounds, near);
+    const Points *own = &search->own;
+    int cells = grid->count[0], base = search->other.first[search->other_zone], count = 0;
+    Bounds bounds = bounds_of(own->references, first, end);
+    uint32_t axes = search->own_zone == ZONE_HALO ? OUTSIDE_BITS : 0;
+    for (int n = first; axes && n < end; n++)
+        axes &= own->names[n];
+    if (search->shape == BOX_UPRIGHT) {
+        cut_chords(box, grid, &bounds, near);
     } else {
-        cut_chords(view, &bounds, near);
+        note_extent(box, search, &bounds);
+        cut_tilted_chords(box, grid, search->shape, &bounds, near);
     }
     for (int n = 0; n < near->count; n++) {
-        const int *start = view->cells.start[pass.other] + near->cell[n];
-        int low = near->low[n], high = near->high[n], least = is_within(pass) && n == 0 ? end : 0;
+        const int *start = search->other.start[search->other_zone] + near->cell[n];
+        int low = near->low[n], high = near->high[n], least = search->is_within && n == 0 ? end : 0;
         if (low < 0 || high > cells) {
             int from = low < 0 ? low + cells : low;
-            count = add_candidates(view, search, &bounds, axes, greater(base + start[from], least),
+            count = add_candidates(box, search, &bounds, axes, greater(base + start[from], least),
                                    base + start[cells], count);
             high = low < 0 ? high : high - cells;
             low = 0;
         }
-        count = add_candidates(view, search, &bounds, axes, greater(base + start[low], least),
+        count = add_candidates(box, search, &bounds, axes, greater(base + start[low], least),
                                base + start[high], count);
     }
-    if (!is_within(pass))
+    if (!search->is_within)
         return count;
-    note_pairs(search, cluster->first, end, CLUSTER);
-    for (int place = cluster->count - 1; place > 0; place--, count++) {
-        int i = cluster->order[place];
+    note_pairs(search, first, end, CLUSTER);
+    for (int point = end - 1; point > first; point--, count++) {
         UNROLL
         for (int n = 0; n < 4; n++)
-            search->candidates[n][count] = search->references[n][i];
-        search->offsets[count] = i * sizeof(Position) | search->outside[i];
+            search->candidates[n][count] = own->references[n][point];
+        search->names[count] = own->names[point];
     }
     return count;
 }
 
+/* A point that looks for partners. */
+typedef struct {
+    Position position;
+    int atom;
+    uint32_t outside; /* it has no pairs here with points that are outside the block along these axes too */
+    uint32_t doubt;   /* candidates whose ids are this near its own get a closer look */
+} Seeker;
+
+/* Where the halo reaches round the box, any of its pairs may be another rank's. */
+INLINE bool doubts_all(const ForceView *view, const Search *search) {
+    return view->halo_wraps && (search->own_zone == ZONE_HALO || search->other_zone == ZONE_HALO);
+}
+
+INLINE Seeker seeker_of(const ForceView *view, const Search *search, int point, bool choosy) {
+    uint32_t *const *words = search->own.references, name = search->own.names[point];
+    Seeker seeker = {
+        .position = {{words[0][point], words[1][point], words[2][point]}, (int32_t)words[3][point]}};
+    if (!choosy)
+        return seeker;
+    seeker.atom = atom_named(&search->own, name);
+    seeker.outside = name & OUTSIDE_BITS;
+    seeker.doubt = doubts_all(view, search) ? INT32_MAX
+                   : search->has_exclusions
+                       ? view->field.kind_pairs[kind_of(&view->atoms, seeker.atom)].farthest_exclusion
+                       : 0;
+    return seeker;
+}
+
 /* The lanes, among `doubtful`, of pairs that are excluded or another rank's. */
-INLINE uint32_t unwanted_lanes(const ForceView *view, int i, const uint32_t *offsets, uint32_t doubtful) {
-    int kind = kind_of(&view->atoms, i);
+INLINE uint32_t unwanted_lanes(const ForceView *view, const Search *search, const Seeker *seeker, int first,
+                               uint32_t doubtful) {
+    int i = seeker->atom, kind = kind_of(&view->atoms, i);
     uint32_t lanes = 0;
     for (; doubtful; doubtful &= doubtful - 1) {
-        int lane = __builtin_ctz(doubtful), j = atom_at(offsets[lane]);
-        bool unwanted =
-            !is_own_pair(view, i, j) ||
-            (view->field.has_exclusions && is_excluded(&view->field, kind, &view->field.kind_pairs[kind],
-                                                       id_of(&view->atoms, j) - id_of(&view->atoms, i)));
+        int lane = __builtin_ctz(doubtful);
+        int32_t offset = (int32_t)search->candidates[3][first + lane] - seeker->position.tag;
+        bool unwanted = (doubts_all(view, search) &&
+                         !is_own_pair(view, i, atom_named(&search->other, search->names[first + lane]))) ||
+                        (search->has_exclusions &&
+                         is_excluded(&view->field, kind, &view->field.kind_pairs[kind], offset));
         lanes |= (uint32_t)unwanted << lane;
     }
     return lanes;
 }
 
-/* An atom that looks for partners. */
-typedef struct {
-    int i;
-    Position position;
-    uint32_t outside; /* it has no pairs here with atoms that are outside the block along these axes too */
-    uint32_t doubt;   /* candidates whose ids are this near its own get a closer look */
-} Seeker;
-
-/* Where the halo reaches round the box, any of its pairs may be another rank's. */
-INLINE bool doubts_all(const ForceView *view, Pass pass) {
-    return pass.other == ZONE_HALO && view->halo_wraps;
+/* The seeker's partners among some of the candidates from `first` on. Unless `choosy`, all that are near
+ * enough are partners. */
+INLINE uint32_t partner_lanes(const ForceView *view, const Metric *box, const Search *search, bool choosy,
+                              const Seeker *seeker, int first, uint32_t lanes) {
+    Quads points = load_words(search->candidates, first);
+    lanes &= lanes_below(squared_distances(&seeker->position, points, box, search->shape),
+                         all_lanes(search->radius * search->radius));
+    if (!choosy)
+        return lanes;
+    if (seeker->outside)
+        lanes &= lanes_at_most(*(const LooseWords *)(search->names + first) & seeker->outside, (Words){0});
+    uint32_t doubtful = lanes & lanes_at_most(points.word[3] - (seeker->position.tag - seeker->doubt),
+                                              (Words){0} + 2 * seeker->doubt);
+    if (__builtin_expect(doubtful != 0, 0))
+        lanes ^= unwanted_lanes(view, search, seeker, first, doubtful);
+    return lanes;
 }
 
-INLINE Seeker seeker_of(const ForceView *view, const Search *search, Pass pass, int i) {
-    int32_t farthest = view->field.kind_pairs[kind_of(&view->atoms, i)].farthest_exclusion;
-    return (Seeker){i, view->atoms.reference[i], search->outside[i],
-                    doubts_all(view, pass) ? INT32_MAX : farthest};
-}
-
-/* The candidates from `first` on, without their marks. */
-INLINE Words candidate_offsets(const Search *search, int first) {
-    return *(const LooseWords *)(search->offsets + first) & -(uint32_t)sizeof(Position);
-}
-
-/* Of those candidates. */
-INLINE uint32_t own_lanes(const Search *search, const Seeker *seeker, int first) {
-    return lanes_at_most(*(const LooseWords *)(search->offsets + first) & seeker->outside, (Words){0});
-}
-
-/* Those within the list's radius. */
-INLINE uint32_t near_lanes(const ForceView *view, const Search *search, const Seeker *seeker, int first) {
-    Floats d[3], r2 = separations(&seeker->position, load_words(search->candidates, first), box_of(view),
-                                  search->tilted, all_lanes(0.0f), d);
-    return lanes_below(r2, all_lanes(view->cells.radius * view->cells.radius));
-}
-
-INLINE uint32_t doubtful_lanes(const Search *search, const Seeker *seeker, int first) {
-    Words ids = *(const LooseWords *)(search->candidates[3] + first);
-    return lanes_at_most(ids - (seeker->position.tag - seeker->doubt), (Words){0} + 2 * seeker->doubt);
-}
-
-/* Padding names different atoms, because additions to the same one would wait for each other. */
-INLINE Words padding_for(const ForceView *view) {
-    return (Words)(lane_numbers() & (lane_numbers() < atom_count(&view->state))) * (uint32_t)sizeof(Position);
+/* Writes the point's partners among the first `count` candidates, and returns their number. */
+INLINE int find_partners(const ForceView *view, const Metric *box, const Search *search, bool choosy,
+                         int point, int count, uint32_t *partners) {
+    const Seeker seeker = seeker_of(view, search, point, choosy);
+    const uint32_t *names = search->names, marks = OUTSIDE_BITS;
+    uint32_t *next = partners;
+    int n = 0;
+    for (; n < count - LANES; n += LANES) {
+        __builtin_prefetch(next + PREFETCH_AHEAD, 1);
+        next += store_lanes(next, *(const LooseWords *)(names + n) & ~marks,
+                            partner_lanes(view, box, search, choosy, &seeker, n, EVERY_LANE));
+    }
+    next += store_lanes(next, *(const LooseWords *)(names + n) & ~marks,
+                        partner_lanes(view, box, search, choosy, &seeker, n, first_lanes(count - n)));
+    return (int)(next - partners);
 }
 
 #endif

@@ -4,9 +4,8 @@
 #ifndef SLABMD_CPU_SIMD_COLUMNS_H
 #define SLABMD_CPU_SIMD_COLUMNS_H
 
-#include "cpu/simd/lanes.h"
+#include "cpu/simd/list.h"
 #include "forces/pair/tilted_search.h"
-#include "forces/view.h"
 
 /* The columns near one column, and the chords that some of its atoms cut from them. */
 typedef struct {
@@ -22,15 +21,14 @@ INLINE bool is_ahead(int place, int of, int count) {
     return twice == count ? place > of : twice < count;
 }
 
-/* Each column within reach of column (y, z) that holds atoms of the zone, once. `within` that zone, a pair of
+/* Each column within reach of column (y, z) that holds points, once. `within` one zone, a pair of
  * columns is searched from one side only, and a column's own comes first. */
-INLINE void find_columns(const ForceView *view, Zone zone, bool within, int y, int z, Columns *near) {
-    const CellGrid *cells = &view->cells;
+INLINE void find_columns(const Metric *box, const CellGrid *cells, const int *start, bool within, int y,
+                         int z, Columns *near) {
     int first[2], span[2], own[2] = {y, z};
     for (int n = 0; n < 2; n++) {
         int count = cells->count[n + 1];
-        int reach = (int)fmin(
-            ceil(cells->radius * (double)count / (box_of(view)->width_unit[n + 1] * 0x1p32)), count);
+        int reach = (int)fmin(ceil(cells->radius * (double)count / (box->width_unit[n + 1] * 0x1p32)), count);
         first[n] = own[n] - reach + count;
         span[n] = lesser(2 * reach + 1, count);
     }
@@ -42,8 +40,7 @@ INLINE void find_columns(const ForceView *view, Zone zone, bool within, int y, i
             int cell = column_cell(cells, at[0], at[1]);
             bool ahead =
                 at[1] == z ? is_ahead(at[0], y, cells->count[1]) : is_ahead(at[1], z, cells->count[2]);
-            if (cell < 0 || (within && !ahead) ||
-                cells->start[zone][cell] == cells->start[zone][cell + cells->count[0]])
+            if (cell < 0 || (within && !ahead) || start[cell] == start[cell + cells->count[0]])
                 continue;
             int place = within && at[0] == y && at[1] == z ? 0 : near->count++;
             near->cell[place] = cell;
@@ -59,42 +56,38 @@ INLINE void find_columns(const ForceView *view, Zone zone, bool within, int y, i
 
 typedef SlantedBounds Bounds; /* upright, if the box is */
 
-INLINE Bounds bounds_of(const Position *positions, int count) {
+INLINE Bounds bounds_of(uint32_t *const at[3], int first, int end) {
     Bounds bounds = {0};
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
         int32_t low = 0, high = 0;
-        for (int n = 1; n < count; n++) {
-            low = lesser(low, (int32_t)(positions[n].at[axis] - positions[0].at[axis]));
-            high = greater(high, (int32_t)(positions[n].at[axis] - positions[0].at[axis]));
+        for (int n = first + 1; n < end; n++) {
+            low = lesser(low, (int32_t)(at[axis][n] - at[axis][first]));
+            high = greater(high, (int32_t)(at[axis][n] - at[axis][first]));
         }
-        bounds.centre.at[axis] = positions[0].at[axis] + (uint32_t)(low / 2 + high / 2);
+        bounds.centre.at[axis] = at[axis][first] + (uint32_t)(low / 2 + high / 2);
         bounds.half[axis] = 0.5f * ((float)high - (float)low) + SLACK * 0x1p32f;
     }
     return bounds;
 }
 
-INLINE Floats positive_part(Floats x) {
-    return (Floats)((Ints)x & (x > 0.0f));
-}
-
 /* In an upright box, the distance along an axis from the bounds to whatever lies within `half` of `middle`.
  */
-INLINE Floats gap_to(const ForceView *view, const Bounds *bounds, int axis, Words middle, float half) {
+INLINE Floats gap_to(const Metric *box, const Bounds *bounds, int axis, Words middle, float half) {
     Floats gap = magnitude(to_floats(middle - bounds->centre.at[axis])) - (bounds->half[axis] + half);
-    return positive_part(gap) * box_of(view)->unit[axis];
+    return positive_lanes(gap) * box->unit[axis];
 }
 
-INLINE void cut_chords(const ForceView *view, const Bounds *bounds, const Columns *near) {
-    const int *count = view->cells.count;
-    float radius2 = view->cells.radius * view->cells.radius, cells = (float)count[0];
-    float x = (float)bounds->centre.at[0] * 0x1p-32f + 1.0f, per_length = 0x1p-32f / box_of(view)->unit[0];
+INLINE void cut_chords(const Metric *box, const CellGrid *grid, const Bounds *bounds, const Columns *near) {
+    const int *count = grid->count;
+    float radius2 = grid->radius * grid->radius, cells = (float)count[0];
+    float x = (float)bounds->centre.at[0] * 0x1p-32f + 1.0f, per_length = 0x1p-32f / box->unit[0];
     for (int n = 0; n < near->count; n += LANES) {
         Floats half2 = all_lanes(radius2);
         UNROLL
         for (int axis = 1; axis < 3; axis++) {
             Words middle = *(const LooseWords *)(near->middle[axis - 1] + n);
-            Floats gap = gap_to(view, bounds, axis, middle, 0x1p31f / (float)count[axis]);
+            Floats gap = gap_to(box, bounds, axis, middle, 0x1p31f / (float)count[axis]);
             half2 -= gap * gap;
         }
         Ints cut = half2 > 0.0f;
@@ -109,10 +102,13 @@ INLINE void cut_chords(const ForceView *view, const Bounds *bounds, const Column
     }
 }
 
-INLINE void cut_tilted_chords(const ForceView *view, const Bounds *bounds, const Columns *near) {
+INLINE void cut_tilted_chords(const Metric *box, const CellGrid *grid, BoxShape shape, const Bounds *bounds,
+                              const Columns *near) {
     for (int n = 0; n < near->count; n++) {
-        Range chord =
-            slanted_chord(box_of(view), &view->cells, bounds, near->middle[0][n], near->middle[1][n]);
+        Range chord = shape == BOX_NARROW
+                          ? cells_within(bounds->centre.at[0], slanted_reach(box, bounds, 0, grid->radius),
+                                         grid->count[0])
+                          : slanted_chord(box, grid, bounds, near->middle[0][n], near->middle[1][n]);
         near->low[n] = chord.first;
         near->high[n] = chord.first + chord.count;
     }

@@ -1,115 +1,93 @@
-/* Pair forces, a bundle of list.h at a time, in 32-bit sums.
- *
- * Each force is rounded as physics/fixed_force.h describes, and added with ROUNDER_BITS still in it. The
- * fourth word of an atom's sum gets those bits alone, and so says how much to take out of the other three. A
- * pair too strong for this is left out, and added afterwards in 64 bits. */
-#include "cpu/simd/bundle.h"
+/* The forces among atoms, a few bundles of list.h at a time, through the stages of bundle.h. */
+#include "cpu/simd/meter.h"
 #include "cpu/simd/singles.h"
-#include "forces/view.h"
 
-/* Bundles between two looks for strong pairs. */
-enum { BLOCK = 256 };
+enum { STAGED = 128 / LANES }; /* bundles; few enough to stay in the nearest cache */
 
-/* The constants that a loop is compiled for. */
-typedef struct {
-    LjForm form;
-    int screening_terms;
-    bool tilted;
-} Variant;
-
-INLINE Floats bundle_force_over_r(const PairList *list, const PairModel *model, Variant variant,
-                                  const Pairs *pairs) {
-    return pair_force_over_r(model, variant.form, variant.screening_terms,
-                             bundle_terms(list, model, variant.form, pairs), pairs->r2);
-}
-
-/* What the loop needs, by value, so that the compiler knows that no store reaches it. */
-typedef struct {
-    PairList list;
-    Metric box;
-    PairModel model;
-    Bundles bundles;
-    const Position *positions;
-    float weak2;
-} Work;
-
-/* Three bundles are under way at once, each at another stage, because a processor cannot see far enough ahead
- * to overlap such long chains of results by itself. Notes each bundle's weak lanes, and returns those that
- * are weak in all. */
-INLINE uint32_t add_weak_pairs(const Work *work, Variant variant, uint16_t *weak) {
-    const Bundles *bundles = &work->bundles;
-    Pairs now = load_pairs_in(work->positions, &work->box, variant.tilted, &work->model, bundles, 0);
-    Pairs next = load_pairs_in(work->positions, &work->box, variant.tilted, &work->model, bundles, 1);
-    Floats force_over_r = bundle_force_over_r(&work->list, &work->model, variant, &now);
-    uint32_t always = EVERY_LANE;
-    for (size_t n = 0; n < bundles->count; n++) {
-        always &= weak[n] = (uint16_t)lanes_below(force2(force_over_r, now.r2), splat(work->weak2));
-        force_over_r = where_below(force2(force_over_r, now.r2), splat(work->weak2), force_over_r);
-        Quads force = rounded_forces(force_over_r, &now);
-        now = next;
-        __builtin_prefetch(bundles->partners + n * LANES + PREFETCH_AHEAD);
-        next = load_pairs_in(work->positions, &work->box, variant.tilted, &work->model, bundles, n + 2);
-        force_over_r = bundle_force_over_r(&work->list, &work->model, variant, &now);
-        add_to_both(work->list.partial, bundles, n, force);
+/* A small table fits in two vectors, and a shuffle looks all lanes up at once. */
+INLINE void look_up_terms(const PairList *list, const PairModel *model, int32_t own_tag, Words tags,
+                          bool is_small, PairTerms *terms) {
+    Words types = tags & (uint32_t)model->type_mask;
+    int row = type_pair(model, own_tag, 0);
+    terms->charges =
+        charge_pair(model, charge_in(model, own_tag), 1) * to_floats(tags & (Words)(tags != types));
+    if (is_small) {
+        terms->repulsion = look_up(list->repulsion + row, types);
+        terms->attraction = look_up(list->attraction + row, types);
+        terms->lj_cutoff2 =
+            model->lj_form == LJ_GENERAL ? look_up(list->lj_cutoff2 + row, types) : splat(model->cutoff2);
+    } else {
+        Quads lj = quads_numbered(list->lj_records + row, types);
+        terms->repulsion = (Floats)lj.word[0];
+        terms->attraction = (Floats)lj.word[1];
+        terms->lj_cutoff2 = (Floats)lj.word[2];
     }
-    return always;
 }
 
-/* Charges come here only beside tables, which is rare. The most general loop serves for them. */
-INLINE uint32_t add_block(const Work *shared, bool tilted, uint16_t *weak) {
-    const Work work = *shared;
-    if (work.model.screening_terms != NO_COULOMB)
-        return add_weak_pairs(&work, (Variant){LJ_GENERAL, LONG_SCREENING, tilted}, weak);
-    if (work.model.lj_form == LJ_ONE_TYPE)
-        return add_weak_pairs(&work, (Variant){LJ_ONE_TYPE, NO_COULOMB, tilted}, weak);
-    if (work.model.lj_form == LJ_TABLE)
-        return add_weak_pairs(&work, (Variant){LJ_TABLE, NO_COULOMB, tilted}, weak);
-    return add_weak_pairs(&work, (Variant){LJ_GENERAL, NO_COULOMB, tilted}, weak);
-}
-
-static __attribute__((noinline)) uint32_t add_upright_block(const Work *work, uint16_t *weak) {
-    return add_block(work, false, weak);
-}
-
-static __attribute__((noinline)) uint32_t add_tilted_block(const Work *work, uint16_t *weak) {
-    return add_block(work, true, weak);
-}
-
-static void add_strong_pairs(const Work *work, const ForceView *view, const uint16_t *weak) {
-    const PairModel *model = &work->model;
-    const Bundles *bundles = &work->bundles;
-    for (size_t n = 0; n < bundles->count; n++) {
-        if (weak[n] == EVERY_LANE)
-            continue;
-        Pairs pairs = load_pairs(work->positions, &work->box, model, bundles, n);
-        Floats force_over_r =
-            any_force_over_r(model, bundle_terms(&work->list, model, model->lj_form, &pairs), pairs.r2);
-        for (uint32_t strong = EVERY_LANE ^ weak[n]; strong; strong &= strong - 1) {
-            int lane = __builtin_ctz(strong), j = atom_at(bundles->partners[n * LANES + lane]);
-            PER_ISA(add_strong_pair)(view, atom_at(bundles->heads[n].atom), j, force_over_r[lane]);
+/* Adds them in 64 bits, and leaves zeros in their place. */
+static void take_strong_pairs(const ForceView *view, const Head *heads, const uint32_t *partners,
+                              const Run *run, float weak2) {
+    for (int n = 0; n < run->count; n++) {
+        Floats *force_over_r = &run->pairs[n].force_over_r;
+        for (uint32_t strong = strong_lanes(&run->pairs[n], weak2); strong; strong &= strong - 1) {
+            int lane = __builtin_ctz(strong);
+            PER_ISA(add_strong_pair)
+            (view, number_at(heads[n].own), number_at(partners[n * LANES + lane]), (*force_over_r)[lane]);
+            (*force_over_r)[lane] = 0.0f;
         }
     }
 }
 
-void PER_ISA(add_partial_forces)(const PairList *list, const ForceView *view, ListPart part) {
-    Work work = {*list, *box_of(view), view->field.pairs, {0}, view->atoms.position, weak_force2(list)};
-    const Bundles *all = &list->bundles[part.zone];
-    for (size_t first = part.first; first < part.end; first += BLOCK) {
-        uint16_t weak[BLOCK];
-        size_t count = part.end - first < BLOCK ? part.end - first : BLOCK;
-        work.bundles = (Bundles){all->heads + first, all->partners + first * LANES, count, count};
-        if ((work.box.is_tilted ? add_tilted_block : add_upright_block)(&work, weak) != EVERY_LANE)
-            add_strong_pairs(&work, view, weak);
+/* The copies tell the compiler that no store reaches the constants. */
+INLINE void add_bundles(const PairList *shared, const ForceView *view, Bundles bundles, Meter *meter,
+                        bool tilted, bool is_uniform) {
+    const PairList list = *shared;
+    const PairModel model = view->field.pairs;
+    const Metric box = *box_of(view);
+    const Position *positions = view->atoms.position;
+    const float weak2 = weak_force2(list.most_pairs);
+    Pairs pairs[STAGED];
+    Words tags[STAGED];
+    PairTerms terms[STAGED];
+    terms[0] = (PairTerms){splat(model.only_pair.repulsion), splat(model.only_pair.attraction),
+                           splat(model.cutoff2), splat(0.0f)};
+    for (size_t first = 0; first < bundles.count; first += STAGED) {
+        const Head *heads = bundles.heads + first;
+        const uint32_t *partners = bundles.partners + first * LANES;
+        const int count = bundles.count - first < STAGED ? (int)(bundles.count - first) : STAGED;
+        for (int n = 0; n < count; n++)
+            tags[n] = load_pairs(positions, &box, tilted, model.cutoff2, &heads[n], partners + n * LANES,
+                                 &pairs[n]);
+        for (int n = 0; n < count && !is_uniform; n++)
+            look_up_terms(&list, &model, positions[number_at(heads[n].own)].tag, tags[n],
+                          model.type_count <= LOOKED_UP, &terms[n]);
+        const Run run = {pairs, count, terms, is_uniform, true};
+        bool all_weak = PER_ISA(find_strengths)(&view->field.pairs, &run, weak2);
+        if (meter)
+            PER_ISA(measure_run)(meter, &view->field.pairs, &run);
+        if (!all_weak)
+            take_strong_pairs(view, heads, partners, &run, weak2);
+        for (int n = 0; n < count; n++)
+            add_to_both(list.partial, &heads[n], partners + n * LANES, &pairs[n]);
     }
 }
 
-/* The sums are of the forces that an atom exerts, so it gets their opposite. */
+void PER_ISA(add_atom_forces)(const PairList *list, const ForceView *view, Bundles bundles, Meter *meter) {
+    bool is_uniform = view->field.pairs.type_count == 1 && view->field.pairs.screening_terms == NO_COULOMB;
+    if (view->is_tilted)
+        add_bundles(list, view, bundles, meter, true, is_uniform);
+    else if (is_uniform)
+        add_bundles(list, view, bundles, meter, false, true);
+    else
+        add_bundles(list, view, bundles, meter, false, false);
+}
+
 void PER_ISA(empty_partial_forces)(const PairList *list, const ForceView *view, size_t first, size_t end) {
     uint32_t *sum = (uint32_t *)list->partial;
     int64_t *x = view->atoms.force,
             *force[3] = {x, x + view->atoms.capacity, x + 2 * (size_t)view->atoms.capacity};
     INDEPENDENT
-    for (size_t i = first; i < end; i++) {
+    for (size_t i = first; i < end; i++) { /* force_from_sum(), in a form that can be vectorised */
         UNROLL
         for (int axis = 0; axis < 3; axis++)
             atomic_add(&force[axis][i], (int32_t)(sum[4 * i + 3] - sum[4 * i + axis]));

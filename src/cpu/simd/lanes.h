@@ -121,42 +121,54 @@ INLINE uint32_t lanes_at_most(Words a, Words b) {
 #endif
 }
 
-/* Division is exact, and fast enough, up to eight lanes. With sixteen, an estimate and one Newton step win.
- */
-INLINE Floats inverse_lanes(Floats x) {
+INLINE Floats positive_lanes(Floats x) {
 #if LANES == 16
-    Floats guess = _mm512_rcp14_ps(x);
-    return fused_lanes(guess, fused_lanes(-x, guess, all_lanes(1.0f)), guess);
+    return _mm512_max_ps(x, all_lanes(0.0f));
+#elif LANES == 8
+    return _mm256_max_ps(x, all_lanes(0.0f));
 #else
-    return 1.0f / x;
+    return (Floats)((Ints)x & (x > 0.0f));
 #endif
 }
 
+INLINE Floats least_lanes(Floats a, Floats b) {
+#if LANES == 16
+    return _mm512_min_ps(a, b);
+#elif LANES == 8
+    return _mm256_min_ps(a, b);
+#else
+    return (Floats)(((Ints)a & (a < b)) | ((Ints)b & ~(a < b)));
+#endif
+}
+
+/* A processor's own estimate would differ between instruction sets, and a root and a division are slow.
+ * Halving the exponent gives a guess y that is good to 3.5%. With e = 1 - x y^2, the answer is y (1 -
+ * e)^(-1/2), for which this polynomial is good to 2.4e-8. */
 INLINE Floats inverse_root_lanes(Floats x) {
-#if LANES == 16
-    Floats guess = _mm512_rsqrt14_ps(x);
-    return fused_lanes(0.5f * guess, fused_lanes(-x * guess, guess, all_lanes(1.0f)), guess);
-#else
-    return 1.0f / root_lanes(x);
-#endif
+    Floats y = (Floats)(0x5F375A86U - ((Words)x >> 1)), e = fused_lanes(-x, y * y, all_lanes(1.0f));
+    Floats sum = fused_lanes(e, all_lanes(0.274079595f), all_lanes(0.3139355f));
+    sum = fused_lanes(e, fused_lanes(e, sum, all_lanes(0.375000354f)), all_lanes(0.499998336f));
+    return fused_lanes(y * e, sum, y);
 }
 
-/* table[index] in each lane. The table has `count` entries, and room for 2 * LANES at least. */
-INLINE Floats look_up(const float *table, int count, Words index) {
+/* table[index] in each lane, for indices below LOOKED_UP. That many entries may be read. */
+enum { LOOKED_UP = LANES > 4 ? 2 * LANES : 1 };
+
+INLINE Floats look_up(const float *table, Words index) {
 #if LANES == 16
-    if (count > 32)
-        return _mm512_i32gather_ps((__m512i)index, table, sizeof *table);
     return _mm512_permutex2var_ps(_mm512_loadu_ps(table), (__m512i)index, _mm512_loadu_ps(table + 16));
 #elif LANES == 8
-    if (__builtin_expect(count > 16, 0))
-        return _mm256_i32gather_ps(table, (__m256i)index, sizeof *table);
     Floats low = _mm256_permutevar8x32_ps(_mm256_loadu_ps(table), (__m256i)index);
     Floats high = _mm256_permutevar8x32_ps(_mm256_loadu_ps(table + 8), (__m256i)index);
     return _mm256_blendv_ps(low, high, (Floats)(index << 28));
 #else
-    (void)count;
-    return (Floats){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+    (void)index;
+    return all_lanes(table[0]);
 #endif
+}
+
+INLINE uint32_t first_lanes(int count) {
+    return EVERY_LANE >> (LANES - lesser(count, LANES));
 }
 
 INLINE Ints lane_numbers(void) {

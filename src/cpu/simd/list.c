@@ -1,49 +1,18 @@
-/* Builds the pair list of list.h. Atoms that follow each other in a column are taken 16 at a time, as a
+/* Builds the pair list of list.h. Points that follow each other in a column are taken 16 at a time, as a
  * cluster, in two stages:
  *
- *   1. The atoms near the cluster's bounding box are copied side by side. These are its candidates.
- *   2. Each atom of the cluster tests all candidates, a vector at a time, and keeps those within the radius.
+ *   1. The points near the cluster's bounding box are copied side by side. These are its candidates.
+ *   2. Each point of the cluster tests all candidates, a vector at a time, and keeps those within the radius.
  *
- * The first stage does the irregular work once for 16 atoms. The second is a plain loop, whose length the
- * processor soon learns. A pass sets one zone's clusters against one zone's candidates: home with home, home
- * with halo, and on a grid of blocks halo with halo too. */
+ * The first stage does the irregular work once for 16 points. The second is a plain loop, whose length the
+ * processor soon learns. A search sets one zone's clusters against one zone's candidates: home with home,
+ * home with halo, and on a grid of blocks halo with halo too. */
 #include "cpu/simd/list.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "cpu/simd/candidates.h"
-#include "cpu/simd/twin_search.h"
-
-/* Atom i's partners among some of the candidates from `first` on. Unless `choosy`, all that are near enough
- * are partners. */
-INLINE uint32_t partner_lanes(const ForceView *view, const Search *search, bool choosy, const Seeker *seeker,
-                              int first, uint32_t lanes) {
-    lanes &= near_lanes(view, search, seeker, first);
-    if (!choosy)
-        return lanes;
-    if (seeker->outside)
-        lanes &= own_lanes(search, seeker, first);
-    uint32_t doubtful = lanes & doubtful_lanes(search, seeker, first);
-    if (__builtin_expect(doubtful != 0, 0))
-        lanes ^= unwanted_lanes(view, seeker->i, search->offsets + first, doubtful);
-    return lanes;
-}
-
-/* Writes the seeker's partners among the first `count` candidates, and returns their number. */
-INLINE int find_partners(const ForceView *view, const Search *search, bool choosy, Seeker seeker, int count,
-                         uint32_t *partners) {
-    uint32_t *next = partners;
-    int n = 0;
-    for (; n < count - LANES; n += LANES) {
-        __builtin_prefetch(next + PREFETCH_AHEAD, 1);
-        next += store_lanes(next, candidate_offsets(search, n),
-                            partner_lanes(view, search, choosy, &seeker, n, EVERY_LANE));
-    }
-    next += store_lanes(next, candidate_offsets(search, n),
-                        partner_lanes(view, search, choosy, &seeker, n, first_lanes(count - n)));
-    return (int)(next - partners);
-}
 
 static void make_room(Bundles *bundles, size_t more) {
     size_t wanted = bundles->count + more;
@@ -56,40 +25,36 @@ static void make_room(Bundles *bundles, size_t more) {
 
 enum { HEADS_AT_ONCE = 4 }; /* written whether needed or not, which spares short rows a branch */
 
-INLINE void list_bundles(const ForceView *view, Search *search, Bundles *out, Pass pass, Cluster *cluster,
-                         const Columns *near) {
-    for (int n = 0; n < CLUSTER; n++)
-        cluster->order[n] = cluster->first + n;
-    int count = find_candidates(view, search, pass, cluster, near);
-    bool choosy = view->field.has_exclusions || pass.own == ZONE_HALO || doubts_all(view, pass);
-    for (int i = cluster->first; count > 0 && i < cluster->first + cluster->count;
-         i++, count -= is_within(pass)) {
-        make_room(out, count / LANES + HEADS_AT_ONCE + 1);
+/* Gives each point from `first` up to `end` its row. */
+INLINE void list_cluster(const ForceView *view, const Metric *box, const Search *search, int first, int end,
+                         int candidates, Bundles *out) {
+    bool choosy = search->has_exclusions || search->own_zone == ZONE_HALO || doubts_all(view, search);
+    /* Padding names different partners, because additions to the same one would wait for each other. */
+    Words padding = (Words)(lane_numbers() & (lane_numbers() < search->other.count)) * (uint32_t)sizeof(Quad);
+    for (int point = first; candidates > 0 && point < end; point++, candidates -= search->is_within) {
+        make_room(out, candidates / LANES + HEADS_AT_ONCE + 1);
         uint32_t *partners = out->partners + out->count * LANES;
-        int found = choosy
-                        ? find_partners(view, search, true, seeker_of(view, search, pass, i), count, partners)
-                        : find_partners(view, search, false, (Seeker){i, view->atoms.reference[i], 0, 0},
-                                        count, partners);
-        *(LooseWords *)(partners + found) = padding_for(view);
-        note_pairs(search, i, i + 1, found);
+        int found = choosy ? find_partners(view, box, search, true, point, candidates, partners)
+                           : find_partners(view, box, search, false, point, candidates, partners);
+        *(LooseWords *)(partners + found) = padding;
+        note_pairs(search, point, point + 1, found);
         Head *head = out->heads + out->count;
-        out->count += (found + LANES - 1) / LANES;
+        out->count += bundles_for(found);
         do {
             UNROLL
             for (int n = 0; n < HEADS_AT_ONCE; n++, found -= LANES)
-                *head++ = (Head){i * sizeof(Position), found};
+                *head++ = (Head){search->own.names[point] & ~(uint32_t)OUTSIDE_BITS, found};
         } while (found > 0);
     }
 }
 
 /* The copies tell the compiler that no store reaches the constants. */
-INLINE void search_pass_in(const ForceView *shared, const Search *parts, PairList *list, Pass pass,
-                           bool tilted) {
-    const ForceView view = *shared;
-    Search search = *parts;
-    search.tilted = tilted;
-    const CellGrid *cells = &view.cells;
-    int columns = cells->kept_y.count * cells->kept_z.count;
+INLINE void run_search_in(const ForceView *view, Search search, BoxShape shape, Bundles *out) {
+    const Metric box = *box_of(view);
+    CellGrid cells = view->cells;
+    cells.radius = search.radius;
+    search.shape = shape;
+    int columns = cells.kept_y.count * cells.kept_z.count;
     size_t capacity = (size_t)columns + LANES;
     int *memory = allocate(5 * capacity, sizeof *memory);
     Columns near = {0,
@@ -98,73 +63,191 @@ INLINE void search_pass_in(const ForceView *shared, const Search *parts, PairLis
                     memory + 3 * capacity,
                     memory + 4 * capacity};
     for (int column = 0; column < columns; column++) {
-        const int *start = cells->start[pass.own] + column * cells->count[0];
-        int first = zone_start(&view, pass.own) + start[0], end = first + start[cells->count[0]] - start[0];
+        const int *start = search.own.start[search.own_zone] + column * cells.count[0];
+        int first = search.own.first[search.own_zone] + start[0],
+            end = first + start[cells.count[0]] - start[0];
         if (first == end)
             continue;
-        int y = (cells->kept_y.first + column % cells->kept_y.count) % cells->count[1];
-        int z = (cells->kept_z.first + column / cells->kept_y.count) % cells->count[2];
-        find_columns(shared, pass.other, is_within(pass), y, z, &near);
+        int y = (cells.kept_y.first + column % cells.kept_y.count) % cells.count[1];
+        int z = (cells.kept_z.first + column / cells.kept_y.count) % cells.count[2];
+        find_columns(&box, &cells, search.other.start[search.other_zone], search.is_within, y, z, &near);
         for (; near.count && first < end; first += CLUSTER) {
-            Cluster cluster = {.first = first, .count = lesser(CLUSTER, end - first)};
-            if (view.field.pairs.has_plain_coulomb)
-                list_twins(&view, &search, &list->twins[pass.other], pass, &cluster, &near);
-            else
-                list_bundles(&view, &search, &list->bundles[pass.other], pass, &cluster, &near);
+            int last = lesser(first + CLUSTER, end);
+            list_cluster(view, &box, &search, first, last,
+                         find_candidates(&box, &cells, &search, first, last, &near), out);
         }
     }
     free(memory);
 }
 
-static void search_pass(const ForceView *view, const Search *search, PairList *list, Pass pass) {
-    if (view->is_tilted)
-        search_pass_in(view, search, list, pass, true);
+static void run_search(const ForceView *view, const Search *search, Bundles *out) {
+    if (search->shape == BOX_UPRIGHT)
+        run_search_in(view, *search, BOX_UPRIGHT, out);
+    else if (search->shape == BOX_TILTED)
+        run_search_in(view, *search, BOX_TILTED, out);
     else
-        search_pass_in(view, search, list, pass, false);
+        run_search_in(view, *search, BOX_NARROW, out);
 }
 
-static Search open_search(const PairList *list, const ForceView *view) {
-    Search search = {.offsets = list->scratch + 8 * list->stride,
-                     .outside = list->scratch + 9 * list->stride,
-                     .pairs_change = (int32_t *)list->scratch + 10 * list->stride,
-                     .skips = list->scratch + 11 * list->stride};
-    for (int n = 0; n < 4; n++) {
-        search.references[n] = list->scratch + n * list->stride;
-        search.candidates[n] = list->scratch + (4 + n) * list->stride;
+/* Runs the searches for each pair of zones. Between like points, home with halo stands for halo with home. */
+static void list_pairing(PairList *list, const ForceView *view, Pairing pairing, Search search) {
+    for (Zone own = ZONE_HOME; own < ZONE_COUNT; own++) {
+        for (Zone other = pairing == ATOMS_WITH_SOLVENT ? ZONE_HOME : own; other < ZONE_COUNT; other++) {
+            Zone zone = own == ZONE_HOME && other == ZONE_HOME ? ZONE_HOME : ZONE_HALO;
+            search.own_zone = own;
+            search.other_zone = other;
+            search.is_within = own == other && pairing != ATOMS_WITH_SOLVENT;
+            if (own == ZONE_HALO && other == ZONE_HALO ? has_halo_halo_pairs(view)
+                                                       : zone == ZONE_HOME || view->state.control->atoms.halo)
+                run_search(view, &search, &list->bundles[zone][pairing]);
+        }
     }
-    const Position *reference = view->atoms.reference;
-    size_t atoms = atom_count(&view->state);
+}
+
+/* ---- The points ---- */
+
+/* Atoms and molecules share the scratch arrays: there are fewer points in all than atoms. */
+static Points points_in(const PairList *list, int place) {
+    Points points = {.names = list->scratch + 4 * list->stride + place};
+    for (int n = 0; n < 4; n++)
+        points.references[n] = list->scratch + n * list->stride + place;
+    return points;
+}
+
+INLINE void set_point(const Points *points, const AtomArrays *atoms, int point, int i, int name,
+                      bool in_halo) {
+    Position reference = atoms->reference[i];
+    UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        points->references[axis][point] = reference.at[axis];
+    points->references[3][point] = (uint32_t)reference.tag;
+    points->names[point] = name * (uint32_t)sizeof(Quad) | (in_halo ? atoms->home[i].tag : 0);
+}
+
+static Points all_atoms(const PairList *list, const ForceView *view) {
+    const AtomArrays atoms = view->atoms;
+    const int home = home_count(&view->state), count = atom_count(&view->state);
+    Points points = points_in(list, 0);
     INDEPENDENT
-    for (size_t i = 0; i < atoms; i++) {
-        UNROLL
-        for (int axis = 0; axis < 3; axis++)
-            search.references[axis][i] = reference[i].at[axis];
-        search.references[3][i] = (uint32_t)reference[i].tag;
+    for (int i = 0; i < home; i++)
+        set_point(&points, &atoms, i, i, i, false);
+    for (int i = home; i < count; i++)
+        set_point(&points, &atoms, i, i, i, true);
+    memcpy(points.start, view->cells.start, sizeof points.start);
+    points.first[ZONE_HALO] = home;
+    points.count = count;
+    return points;
+}
+
+/* Splits the atoms of each cell into the solvent's first sites and those that are no part of it. Returns the
+ * memory of the cells' starts, to be freed. */
+static int *split_atoms(const PairList *list, const ForceView *view, Points *atoms, Points *molecules) {
+    const Solvent *solvent = &list->solvent;
+    int cells = view->cells.total, molecule_count = solvent->end[ZONE_HALO], i = 0;
+    int *starts = allocate(4 * ((size_t)cells + 1), sizeof *starts);
+    *molecules = points_in(list, 0);
+    *atoms = points_in(list, molecule_count);
+    molecules->sites = (const int32_t(*)[SITES])solvent->atoms;
+    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
+        Points *both[2] = {atoms, molecules};
+        for (int k = 0; k < 2; k++) {
+            both[k]->start[zone] = starts + (2 * zone + k) * ((size_t)cells + 1);
+            both[k]->first[zone] = both[k]->count;
+        }
+        if (zone == ZONE_HALO && !view->state.control->atoms.halo)
+            break;
+        for (int cell = 1, base = i; cell <= cells; cell++) {
+            for (; i < base + view->cells.start[zone][cell]; i++) {
+                int next = molecules->count;
+                if (!solvent->holds[i])
+                    set_point(atoms, &view->atoms, atoms->count++, i, i, zone == ZONE_HALO);
+                else if (next < molecule_count && solvent->atoms[next][0] == i)
+                    set_point(molecules, &view->atoms, molecules->count++, i, next, zone == ZONE_HALO);
+            }
+            for (int k = 0; k < 2; k++)
+                both[k]->start[zone][cell] = both[k]->count - both[k]->first[zone];
+        }
     }
-    memset(search.outside, 0, home_count(&view->state) * sizeof *search.outside);
-    for (size_t i = home_count(&view->state); i < atoms; i++)
-        search.outside[i] = view->atoms.home[i].tag;
-    memset(search.pairs_change, 0, (atoms + 1) * sizeof *search.pairs_change);
+    return starts;
+}
+
+/* ---- All three lists ---- */
+
+static Search search_among(const PairList *list, const ForceView *view, const Points *own,
+                           const Points *other, float radius) {
+    Neighbourhood around = neighbourhood_of(box_of(view), radius);
+    Search search = {.own = *own,
+                     .other = *other,
+                     .has_exclusions = view->field.has_exclusions && !own->sites,
+                     .radius = around.radius,
+                     .shape = around.shape,
+                     .names = list->scratch + 9 * list->stride};
+    for (int n = 0; n < 4; n++)
+        search.candidates[n] = list->scratch + (5 + n) * list->stride;
     return search;
 }
 
-void PER_ISA(build_list)(PairList *list, const ForceView *view) {
-    Search search = open_search(list, view);
-    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
-        Bundles *bundles = &list->bundles[zone];
-        bundles->count = list->twins[zone].count = 0;
-        if (zone == ZONE_HOME || view->state.control->atoms.halo)
-            search_pass(view, &search, list, (Pass){ZONE_HOME, zone});
-        if (zone == ZONE_HALO && has_halo_halo_pairs(view))
-            search_pass(view, &search, list, (Pass){ZONE_HALO, ZONE_HALO});
-        make_room(bundles, BUNDLES_AHEAD);
-        memset(bundles->heads + bundles->count, 0, BUNDLES_AHEAD * sizeof(Head));
-        memset(bundles->partners + bundles->count * LANES, 0, BUNDLES_AHEAD * sizeof(Words));
-    }
+static void list_atoms(PairList *list, const ForceView *view, const Points *atoms) {
+    Search search = search_among(list, view, atoms, atoms, view->cells.radius);
+    search.pairs_change = (int32_t *)list->scratch + 10 * list->stride;
+    memset(search.pairs_change, 0, (atoms->count + 1) * sizeof *search.pairs_change);
+    list_pairing(list, view, ATOMS_WITH_ATOMS, search);
     int most = 0;
-    for (int i = 0, pairs = 0, atoms = atom_count(&view->state); i < atoms; i++) {
-        pairs += search.pairs_change[i];
+    for (int point = 0, pairs = 0; point < atoms->count; point++) {
+        pairs += search.pairs_change[point];
         most = greater(most, pairs);
     }
     list->most_pairs = most;
+}
+
+/* Hydrogen bonds are strong, so a rough bound on a site's pairs would send many of them the slow way. */
+static int most_pairs_of_a_site(const PairList *list) {
+    int32_t *pairs = (int32_t *)list->scratch, molecules = list->solvent.end[ZONE_HALO], most = 0;
+    memset(pairs, 0, molecules * sizeof *pairs);
+    for (int n = 0; n < 2 * ZONE_COUNT; n++) {
+        const Bundles rows = list->bundles[n / 2][n % 2 ? SOLVENT_WITH_SOLVENT : ATOMS_WITH_SOLVENT];
+        for (size_t first = 0; first < rows.count; first += bundles_for(rows.heads[first].partners)) {
+            const Head head = rows.heads[first];
+            for (int k = 0; k < head.partners; k++)
+                pairs[number_at(rows.partners[first * LANES + k])] += n % 2 ? SITES : 1;
+            if (n % 2)
+                pairs[number_at(head.own)] += SITES * head.partners;
+        }
+    }
+    for (int molecule = 0; molecule < molecules; molecule++)
+        most = greater(most, pairs[molecule]);
+    return most;
+}
+
+/* Any two sites that are within their cutoff and the skin must have their molecules listed. */
+static void list_solvent(PairList *list, const ForceView *view, const Points *atoms, const Points *molecules,
+                         float bond) {
+    const PairModel *model = &view->field.pairs;
+    const float reach[2] = {0.0f, bond + distance_rounding(box_of(view), bond)}, radius = view->cells.radius;
+    float skin = radius - sqrtf(model->cutoff2), of_atoms = 0.0f;
+    for (int point = 0; point < atoms->count; point++) {
+        int32_t tag = species_of(&view->atoms, number_at(atoms->names[point]));
+        of_atoms = fmaxf(of_atoms, range_of_atom(&list->solvent, model, tag, reach));
+    }
+    list_pairing(list, view, ATOMS_WITH_SOLVENT, search_among(list, view, atoms, molecules, of_atoms + skin));
+    list_pairing(list, view, SOLVENT_WITH_SOLVENT,
+                 search_among(list, view, molecules, molecules,
+                              range_of_molecule(&list->solvent, model, reach) + skin));
+    list->solvent.most_pairs = most_pairs_of_a_site(list);
+}
+
+void PER_ISA(build_list)(PairList *list, const ForceView *view) {
+    for (int n = 0; n < ZONE_COUNT * PAIRINGS; n++)
+        list->bundles[n / PAIRINGS][n % PAIRINGS].count = 0;
+    float bond = PER_ISA(find_solvent)(&list->solvent, view);
+    if (!list->solvent.end[ZONE_HALO]) {
+        Points atoms = all_atoms(list, view);
+        list_atoms(list, view, &atoms);
+        return;
+    }
+    Points atoms, molecules;
+    int *starts = split_atoms(list, view, &atoms, &molecules);
+    list_atoms(list, view, &atoms);
+    list_solvent(list, view, &atoms, &molecules, bond);
+    free(starts);
 }

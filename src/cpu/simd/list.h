@@ -4,25 +4,20 @@
  *     partners   | oooooooo  | ooo.....  | oooooo..  | ...      o a partner   . padding
  *
  * Every bundle names its atom, so the force loop runs over the whole list without a branch between atoms.
- * Systems with charges have another form of list, that of twins.h. */
+ * Rigid solvent is listed by whole molecules (solvent.h), so there are three such lists. */
 #ifndef SLABMD_CPU_SIMD_LIST_H
 #define SLABMD_CPU_SIMD_LIST_H
 
-#include "cpu/isa.h"
-#include "cpu/simd/quads.h"
-#include "forces/view.h"
-
-/* The force loop reads this far beyond the last bundle. */
-enum { BUNDLES_AHEAD = 2 };
+#include "cpu/simd/solvent.h"
 
 /* In partners. The list is too long for the near caches, and asking this far ahead saved 5% on an AMD Zen 4.
  */
 enum { PREFETCH_AHEAD = 256 };
 
-/* Atoms are named by the offset of their Position, as in quads.h. */
+/* Atoms and molecules are named by the offset of a Quad, as in quads.h. */
 typedef struct {
-    uint32_t atom;
-    int32_t partners; /* in this bundle and the atom's later ones */
+    uint32_t own;
+    int32_t partners; /* in this bundle and the later ones of its row */
 } Head;
 
 typedef struct {
@@ -31,35 +26,30 @@ typedef struct {
     size_t count, capacity;
 } Bundles;
 
-/* The rows of twins.h, end to end. */
-typedef struct {
-    uint32_t *words;
-    size_t count, capacity;
-} TwinRows;
+/* Who has the rows, and who the partners are. "Atoms" are those that are no part of the solvent. */
+typedef enum { ATOMS_WITH_ATOMS, ATOMS_WITH_SOLVENT, SOLVENT_WITH_SOLVENT, PAIRINGS } Pairing;
 
 typedef struct {
-    Bundles bundles[ZONE_COUNT]; /* of the pairs among home atoms, and of the rest */
-    TwinRows twins[ZONE_COUNT];  /* in their place, if the model has_plain_coulomb */
-    size_t held_from;  /* the home zone's bundle, or twins' word, at which add_held_forces() takes over */
-    int most_pairs;    /* no atom is in more */
-    size_t stride;     /* room for all atoms, and for a vector beyond the last */
-    Quad *partial;     /* [stride]: forces in 32 bits; all zero between steps */
-    uint32_t *scratch; /* [SEARCH_ARRAYS][stride], for list.c */
+    Bundles bundles[ZONE_COUNT][PAIRINGS]; /* of the pairs among home atoms, and of the rest */
+    int most_pairs;                        /* among atoms; none is in more */
+    size_t stride;                         /* room for all atoms, and for a vector beyond the last */
+    Quad *partial;                         /* [stride]: forces in 32 bits; all zero between steps */
+    uint32_t *scratch; /* [SEARCH_ARRAYS][stride], for list.c, and between builds for a row */
+    Solvent solvent;
 
-    /* From the pair model. */
-    float *repulsion, *attraction, *lj_cutoff2; /* [type][type], padded for look_up() */
+    /* From the pair model, [type][type]: as arrays that are padded for look_up(), and as records. */
+    float *repulsion, *attraction, *lj_cutoff2;
+    Quad *lj_records;
 } PairList;
 
-enum { SEARCH_ARRAYS = 12 };
+enum { SEARCH_ARRAYS = 11 };
 
-/* Of one zone's bundles, or of the words of its twins' rows. */
-typedef struct {
-    Zone zone;
-    size_t first, end;
-} ListPart;
+INLINE int number_at(uint32_t offset) {
+    return (int)(offset / sizeof(Quad));
+}
 
-INLINE int atom_at(uint32_t offset) {
-    return (int)(offset / sizeof(Position));
+INLINE int bundles_for(int partners) {
+    return (partners + LANES - 1) / LANES;
 }
 
 /* Sets d as separation_in() would from `position` to the Positions in `others`, and returns its square plus
@@ -83,11 +73,66 @@ INLINE Floats separations(const Position *position, Quads others, const Metric *
     return extra;
 }
 
-/* In list.c, forces.c, twin_forces.c and energies.c. */
+/* More than rounding can change a distance of about this length, in floats and in position units. */
+INLINE float distance_rounding(const Metric *box, float length) {
+    float tilts = fabsf(box->tilt[0]) + fabsf(box->tilt[1]) + fabsf(box->tilt[2]);
+    return 1e-5f * length + 4 * (box->unit[0] + box->unit[1] + box->unit[2]) + 1024 * tilts;
+}
+
+/* In a tilted box, a separation is that of the nearest image only within half the box's least width. Two
+ * molecules' atoms may interact although their centres are farther apart than that: then the box is narrow.
+ */
+typedef enum { BOX_UPRIGHT, BOX_TILTED, BOX_NARROW } BoxShape;
+
+typedef struct {
+    BoxShape shape;
+    float radius;
+} Neighbourhood;
+
+/* How to find all within a radius. Beyond a whole width even squared_distances() fails, so it takes all. */
+INLINE Neighbourhood neighbourhood_of(const Metric *box, float radius) {
+    float width = 0x1p32f * fminf(box->width_unit[0], fminf(box->width_unit[1], box->width_unit[2]));
+    if (!box->is_tilted || radius < 0.5f * width)
+        return (Neighbourhood){box->is_tilted ? BOX_TILTED : BOX_UPRIGHT, radius};
+    float everywhere = 0x1p34f * (box->unit[0] + box->unit[1] + box->unit[2]);
+    return (Neighbourhood){BOX_NARROW, radius < 0.999f * width ? radius : everywhere};
+}
+
+/* To the nearest images. In a narrow box, that is one of the eight that lie around the position. */
+INLINE Floats squared_distances(const Position *position, Quads others, const Metric *box, BoxShape shape) {
+    Floats d[3], least = separations(position, others, box, shape != BOX_UPRIGHT, all_lanes(0.0f), d);
+    if (shape != BOX_NARROW)
+        return least;
+    Floats across[3]; /* one box vector, towards the other side, in position units */
+    UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        across[axis] =
+            (Floats)(((position->at[axis] - others.word[axis]) & 0x80000000U) ^ (Words)all_lanes(-0x1p32f));
+    UNROLL
+    for (int image = 0; image < 4; image++) {
+        Floats x = d[0], y = d[1], z = d[2];
+        if (image & 1) {
+            x += across[1] * box->tilt[TILT_XY];
+            y += across[1] * box->unit[1];
+        }
+        if (image & 2) {
+            x += across[2] * box->tilt[TILT_XZ];
+            y += across[2] * box->tilt[TILT_YZ];
+            z += across[2] * box->unit[2];
+        }
+        x = least_lanes(magnitude(x), magnitude(x + across[0] * box->unit[0]));
+        least = least_lanes(least, fused_lanes(x, x, fused_lanes(y, y, z * z)));
+    }
+    return least;
+}
+
+/* In list.c, forces.c and solvent_forces.c. */
+struct Meter;
 void PER_ISA(build_list)(PairList *list, const ForceView *view);
-void PER_ISA(add_partial_forces)(const PairList *list, const ForceView *view, ListPart part);
+void PER_ISA(add_atom_forces)(const PairList *list, const ForceView *view, Bundles bundles,
+                              struct Meter *meter);
 void PER_ISA(empty_partial_forces)(const PairList *list, const ForceView *view, size_t first, size_t end);
-void PER_ISA(add_twin_forces)(const PairList *list, const ForceView *view, ListPart part);
-void PER_ISA(measure_list)(const PairList *list, const ForceView *view);
+void PER_ISA(add_solvent_forces)(const PairList *list, const ForceView *view, Pairing pairing,
+                                 Bundles bundles, struct Meter *meter);
 
 #endif

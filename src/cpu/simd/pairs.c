@@ -4,28 +4,32 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "cpu/simd/list.h"
+#include "cpu/simd/meter.h"
 #include "cpu/simd/singles.h"
 #include "cpu/simd/tabulated.h"
-#include "cpu/simd/twins.h"
 
 typedef struct {
     Device *device;
     PairList list;
     OwnPairs listed;
     Quad *table_partial; /* as list.partial, for tabulated potentials */
+    ForceView step;      /* in which the home pairs are being held */
+    int slices_done;     /* of those */
     int64_t bytes;       /* that the device has been told of */
 } CpuPairs;
 
 static void *create(Device *device, const PairModel *model) {
     CpuPairs *pairs = allocate(1, sizeof *pairs);
     PairList *list = &pairs->list;
-    size_t entries = (size_t)model->type_count * model->type_count, capacity = entries + 2 * LANES;
+    size_t entries = (size_t)model->type_count * model->type_count, capacity = entries + LOOKED_UP;
     pairs->device = device;
     list->repulsion = allocate(3 * capacity, sizeof(float));
     list->attraction = list->repulsion + capacity;
     list->lj_cutoff2 = list->attraction + capacity;
+    list->lj_records = allocate(entries, sizeof *list->lj_records);
     for (size_t n = 0; n < entries; n++) {
+        const float record[4] = {model->lj[n].repulsion, model->lj[n].attraction, model->lj_cutoff2[n]};
+        memcpy(&list->lj_records[n], record, sizeof record);
         list->repulsion[n] = model->lj[n].repulsion;
         list->attraction[n] = model->lj[n].attraction;
         list->lj_cutoff2[n] = model->lj_cutoff2[n];
@@ -35,14 +39,15 @@ static void *create(Device *device, const PairModel *model) {
 
 static void destroy(void *self) {
     CpuPairs *pairs = self;
-    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
-        free(pairs->list.bundles[zone].heads);
-        free(pairs->list.bundles[zone].partners);
-        free(pairs->list.twins[zone].words);
+    for (int n = 0; n < ZONE_COUNT * PAIRINGS; n++) {
+        free(pairs->list.bundles[n / PAIRINGS][n % PAIRINGS].heads);
+        free(pairs->list.bundles[n / PAIRINGS][n % PAIRINGS].partners);
     }
     free(pairs->list.partial);
     free(pairs->list.scratch);
     free(pairs->list.repulsion);
+    free(pairs->list.lj_records);
+    PER_ISA(release_solvent)(&pairs->list.solvent);
     free(pairs->listed.pairs);
     free(pairs->table_partial);
     device_count_bytes(pairs->device, -pairs->bytes);
@@ -71,26 +76,11 @@ static void count_bytes(CpuPairs *pairs) {
     size_t bytes = list->stride * (sizeof *list->partial + SEARCH_ARRAYS * sizeof *list->scratch);
     bytes += pairs->listed.capacity * sizeof(OwnPair);
     bytes += pairs->table_partial ? list->stride * sizeof(Quad) : 0;
-    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++)
-        bytes += list->bundles[zone].capacity * (sizeof(Head) + sizeof(Words)) +
-                 list->twins[zone].capacity * sizeof(uint32_t);
+    bytes += list->solvent.capacity / SITES * (2 * sizeof(Sites) + 2 * sizeof(Quad));
+    for (int n = 0; n < ZONE_COUNT * PAIRINGS; n++)
+        bytes += list->bundles[n / PAIRINGS][n % PAIRINGS].capacity * (sizeof(Head) + sizeof(Words));
     device_count_bytes(pairs->device, (int64_t)bytes - pairs->bytes);
     pairs->bytes = (int64_t)bytes;
-}
-
-static ListPart whole_zone(const PairList *list, const ForceView *view, Zone zone) {
-    return (ListPart){
-        zone, 0, view->field.pairs.has_plain_coulomb ? list->twins[zone].count : list->bundles[zone].count};
-}
-
-/* Half of the home pairs fill the time that the halo's coordinates take, and half that of its forces. */
-static size_t find_halfway(const PairList *list, const ForceView *view) {
-    size_t half = whole_zone(list, view, ZONE_HOME).end / 2, place = 0;
-    if (!view->field.pairs.has_plain_coulomb)
-        return half;
-    while (place < half)
-        next_row(&list->twins[ZONE_HOME], &place);
-    return place;
 }
 
 static void build(void *self, const ForceView *view) {
@@ -98,52 +88,84 @@ static void build(void *self, const ForceView *view) {
     if (is_idle(&view->state))
         return;
     PER_ISA(build_list)(&pairs->list, view);
-    pairs->list.held_from = find_halfway(&pairs->list, view);
     PER_ISA(find_own_pairs)(&pairs->listed, view);
     count_bytes(pairs);
 }
 
-static void add_part(const PairList *list, const ForceView *view, ListPart part) {
-    if (view->field.pairs.has_plain_coulomb)
-        PER_ISA(add_twin_forces)(list, view, part);
-    else
-        PER_ISA(add_partial_forces)(list, view, part);
+enum { SLICES = 32 }; /* of a zone's lists */
+
+/* The first row that begins after so many slices. */
+static size_t row_after(const Bundles *bundles, int slices) {
+    size_t n = bundles->count * slices / SLICES;
+    while (n > 0 && bundles->heads[n - 1].partners > LANES)
+        n++;
+    return n;
 }
 
-/* An atom's 32-bit sum is emptied once all its pairs are in. */
+/* Of each of a zone's lists, from one slice up to another. */
+static void add_part(const PairList *list, const ForceView *view, Zone zone, int first_slice, int end_slice) {
+    Meter meter = {.state = &view->state, .force_unit = view->field.pairs.force_unit};
+    Meter *wanted = view->state.measures ? &meter : NULL;
+    for (Pairing pairing = 0; pairing < PAIRINGS && view->field.pairs.cutoff2 > 0; pairing++) {
+        const Bundles *all = &list->bundles[zone][pairing];
+        size_t first = row_after(all, first_slice), count = row_after(all, end_slice) - first;
+        if (!count)
+            continue;
+        Bundles part = {all->heads + first, all->partners + first * LANES, count, count};
+        if (pairing == ATOMS_WITH_ATOMS)
+            PER_ISA(add_atom_forces)(list, view, part, wanted);
+        else
+            PER_ISA(add_solvent_forces)(list, view, pairing, part, wanted);
+    }
+    if (wanted)
+        PER_ISA(close_meter)(wanted);
+}
+
+static bool add_a_held_slice(void *self) {
+    CpuPairs *pairs = self;
+    enter_phase(pairs->device, PHASE_PAIRS);
+    add_part(&pairs->list, &pairs->step, ZONE_HOME, pairs->slices_done, pairs->slices_done + 1);
+    return ++pairs->slices_done < SLICES;
+}
+
+/* No other rank needs the forces among home atoms, so they are held back, to fill the time whenever this rank
+ * waits for a message. An atom's 32-bit sum is emptied once all its pairs are in. */
 static void add_forces(void *self, const ForceView *view, Zone zone) {
-    const CpuPairs *pairs = self;
-    const PairList *list = &pairs->list;
+    CpuPairs *pairs = self;
+    PairList *list = &pairs->list;
     if (is_idle(&view->state))
         return;
+    PER_ISA(pack_solvent)(&list->solvent, view, zone);
     if (zone == ZONE_HOME) {
-        add_part(list, view, (ListPart){ZONE_HOME, 0, list->held_from});
+        pairs->step = *view;
+        pairs->slices_done = 0;
+        if (!pairs->device->backend->queues)
+            pairs->device->backlog = (Backlog){add_a_held_slice, pairs};
         return;
     }
-    add_part(list, view, whole_zone(list, view, ZONE_HALO));
+    add_part(list, view, ZONE_HALO, 0, SLICES);
     PER_ISA(empty_partial_forces)(list, view, home_count(&view->state), atom_count(&view->state));
+    PER_ISA(empty_solvent_forces)(&list->solvent, view, ZONE_HALO);
     PER_ISA(add_listed_forces)(&pairs->listed, view);
-    if (view->state.measures && view->field.pairs.cutoff2 > 0)
-        PER_ISA(measure_list)(list, view);
 }
 
 static void add_held_forces(void *self, const ForceView *view) {
-    const PairList *list = &((const CpuPairs *)self)->list;
+    CpuPairs *pairs = self;
+    const PairList *list = &pairs->list;
+    pairs->device->backlog.work = NULL;
     if (is_idle(&view->state))
         return;
-    add_part(list, view, (ListPart){ZONE_HOME, list->held_from, whole_zone(list, view, ZONE_HOME).end});
+    add_part(list, view, ZONE_HOME, pairs->slices_done, SLICES);
     PER_ISA(empty_partial_forces)(list, view, 0, home_count(&view->state));
+    PER_ISA(empty_solvent_forces)(&list->solvent, view, ZONE_HOME);
 }
 
 static void add_tables(void *self, const TableView *tables, Zone zone) {
     const CpuPairs *pairs = self;
     PairList list = pairs->list;
     list.partial = pairs->table_partial;
-    if (is_idle(&tables->state))
-        return;
-    PER_ISA(add_tabulated)(&list, tables, zone);
-    if (measures_after(tables, zone))
-        PER_ISA(measure_tabulated)(&pairs->list, tables);
+    if (!is_idle(&tables->state))
+        PER_ISA(add_tabulated)(&list, tables, zone);
 }
 
 const PairKernels PER_ISA(cpu_pairs) = {create,     destroy,         plan,      build,

@@ -71,6 +71,16 @@ INLINE Quads gather_quads(const void *records, const uint32_t offset[LANES]) {
                            join_quads(records, offset + 2), join_quads(records, offset + 3)}});
 }
 
+/* The same for records that a vector numbers. */
+INLINE Quads quads_numbered(const void *records, Words number) {
+    union {
+        Words all;
+        uint32_t each[LANES];
+    } offsets = {number * (uint32_t)sizeof(Quad)};
+    __asm__("" : "+m"(offsets)); /* loads are quicker than taking the vector apart */
+    return gather_quads(records, offsets.each);
+}
+
 /* The records that a vector holds. */
 typedef union {
     Words whole;

@@ -1,12 +1,11 @@
-/* Pair tables and EAM, a bundle of list.h at a time. Forces are summed in 32 bits, just as in forces.c.
+/* Pair tables and EAM, a bundle of list.h at a time. Forces are summed in 32 bits, as bundle.h describes.
  *
  * A pair takes two look-ups, one after the other: its partner, and then its piece of a table. So a few
  * bundles go through each stage together, which lets the processor overlap them. */
 #include "cpu/simd/tabulated.h"
 
-#include "cpu/simd/bundle.h"
+#include "cpu/simd/meter.h"
 #include "cpu/simd/singles.h"
-#include "forces/virial.h"
 
 /* ---- What physics/cubic.h needs for vectors ---- */
 
@@ -23,15 +22,6 @@ INLINE Real at_most(Real x, Real limit) {
     return (Real)(((Ints)x & below) | ((Ints)limit & ~below));
 }
 
-INLINE Quads quads_numbered(const void *records, Words number) {
-    union {
-        Words all;
-        uint32_t each[LANES];
-    } offsets = {number * (uint32_t)sizeof(Quad)};
-    __asm__("" : "+m"(offsets)); /* loads are quicker than taking the vector apart */
-    return gather_quads(records, offsets.each);
-}
-
 INLINE Cubic cubic_at(const Piece *pieces, Whole number) {
     Quads c = quads_numbered(pieces, number);
     return (Cubic){{(Real)c.word[0], (Real)c.word[1], (Real)c.word[2], (Real)c.word[3]}};
@@ -42,6 +32,7 @@ INLINE Cubic cubic_at(const Piece *pieces, Whole number) {
 /* ---- The stages ---- */
 
 enum { STAGED = 16 }; /* bundles */
+_Static_assert((int)STAGED <= (int)LONGEST_RUN, "a meter takes them all at once");
 
 /* By value, so that the compiler knows that no store reaches it. */
 typedef struct {
@@ -50,50 +41,68 @@ typedef struct {
     float weak2;
 } Work;
 
-/* As in load_pairs(), but the padding is beyond any cutoff. */
-INLINE Pairs stage_pairs(const TableView *tables, TablePass pass, const Bundles *bundles, size_t n) {
-    const PairModel far = {.cutoff2 = 2 * tables->view.cells.radius * tables->view.cells.radius};
-    return load_pairs(positions_for(tables, pass), box_of(&tables->view), &far, bundles, n);
-}
+typedef struct {
+    int count;
+    const Head *heads;
+    const uint32_t *partners;
+    Pairs pairs[STAGED];
+    Words tags[STAGED];
+    int32_t own_tags[STAGED];
+} Staged;
 
-INLINE TableTerms terms_of(const TableView *tables, bool mixture, const Pairs *pairs) {
+INLINE TableTerms terms_of(const TableView *tables, bool mixture, const Staged *staged, int k) {
     const PairModel *model = &tables->view.field.pairs;
     const TableEntry *only = &tables->layer.only_entry;
     if (!mixture)
         return (TableTerms){splat(only->start), splat(only->points_per_length), splat(only->cutoff2),
                             (Words){0} + only->first_piece};
-    Quads entry = quads_numbered(tables->layer.entries + type_pair(model, pairs->own_tag, 0),
-                                 pairs->tags & (uint32_t)model->type_mask);
+    Quads entry = quads_numbered(tables->layer.entries + type_pair(model, staged->own_tags[k], 0),
+                                 staged->tags[k] & (uint32_t)model->type_mask);
     return (TableTerms){(Real)entry.word[0], (Real)entry.word[1], (Real)entry.word[2], entry.word[3]};
 }
 
-INLINE TableResult evaluate(const TableView *tables, TablePass pass, bool mixture, const Pairs *pairs,
-                            Floats r2) {
+INLINE TableResult evaluate(const TableView *tables, TablePass pass, bool mixture, const Staged *staged,
+                            int k, Floats r2) {
     if (pass == PASS_EAM_FORCES)
-        return eam_pair(&tables->eam, mixture, (Words){0} + (uint32_t)pairs->own_tag, pairs->tags, r2);
-    return table_pair(&tables->layer, terms_of(tables, mixture, pairs), r2);
+        return eam_pair(&tables->eam, mixture, (Words){0} + (uint32_t)staged->own_tags[k], staged->tags[k],
+                        r2);
+    return table_pair(&tables->layer, terms_of(tables, mixture, staged, k), r2);
 }
 
-static void add_strong_lanes(const ForceView *view, const Bundles *bundles, size_t n, uint32_t strong,
-                             const Floats *force_over_r) {
-    for (; strong; strong &= strong - 1) {
-        int lane = __builtin_ctz(strong), j = atom_at(bundles->partners[n * LANES + lane]);
-        PER_ISA(add_strong_tabulated)(view, atom_at(bundles->heads[n].atom), j, (*force_over_r)[lane]);
+static void measure_staged(const TableView *tables, const Staged *staged, Meter *meter) {
+    Floats energy[STAGED], edge[STAGED];
+    for (int k = 0; k < staged->count; k++) {
+        Floats r2 = staged->pairs[k].r2;
+        Floats cutoff2 = tables->pass == PASS_TABLE ? terms_of(tables, true, staged, k).cutoff2
+                                                    : splat(tables->eam.cutoff2);
+        energy[k] = where_below(r2, cutoff2, evaluate(tables, tables->pass, true, staged, k, r2).energy);
+        edge[k] = where_below(
+            r2, cutoff2, evaluate(tables, tables->pass, true, staged, k, cutoff2 * (1 - 0x1p-23f)).energy);
     }
+    PER_ISA(measure_term)(meter, TERM_LJ, energy, staged->count);
+    PER_ISA(measure_term)(meter, TERM_EDGE, edge, staged->count);
+    PER_ISA(measure_virial)(meter, staged->pairs, staged->count);
 }
 
-INLINE void add_forces(const Work *work, const ForceView *view, TablePass pass, bool mixture,
-                       const Bundles *bundles, size_t first, int count, const Pairs *pairs) {
-    Floats force_over_r[STAGED];
-    for (int k = 0; k < count; k++)
-        force_over_r[k] = evaluate(&work->tables, pass, mixture, &pairs[k], pairs[k].r2).force_over_r;
-    for (int k = 0; k < count; k++) {
-        Floats size2 = force2(force_over_r[k], pairs[k].r2);
-        Quads force = rounded_forces(where_below(size2, splat(work->weak2), force_over_r[k]), &pairs[k]);
-        add_to_both(work->partial, bundles, first + k, force);
-        uint32_t strong = EVERY_LANE ^ lanes_below(size2, splat(work->weak2));
-        if (__builtin_expect(strong, 0))
-            add_strong_lanes(view, bundles, first + k, strong, &force_over_r[k]);
+INLINE void add_forces(const Work *work, const TableView *shared, TablePass pass, bool mixture,
+                       Staged *staged, Meter *meter) {
+    for (int k = 0; k < staged->count; k++)
+        staged->pairs[k].force_over_r =
+            evaluate(&work->tables, pass, mixture, staged, k, staged->pairs[k].r2).force_over_r;
+    if (meter)
+        measure_staged(shared, staged, meter);
+    for (int k = 0; k < staged->count; k++) {
+        const uint32_t *partners = staged->partners + k * LANES;
+        Pairs *pairs = &staged->pairs[k];
+        for (uint32_t strong = strong_lanes(pairs, work->weak2); __builtin_expect(strong, 0);
+             strong &= strong - 1) {
+            int lane = __builtin_ctz(strong);
+            PER_ISA(add_strong_tabulated)
+            (&shared->view, number_at(staged->heads[k].own), number_at(partners[lane]),
+             pairs->force_over_r[lane]);
+            pairs->force_over_r[lane] = 0.0f;
+        }
+        add_to_both(work->partial, &staged->heads[k], partners, pairs);
     }
 }
 
@@ -109,25 +118,24 @@ INLINE Quads rounded_density(Floats density) {
         {bits_of(coarse) - bits_of(splat(COARSE_ROUNDER)), bits_of(fine) - bits_of(splat(FINE_ROUNDER))}};
 }
 
-INLINE void add_densities(const Work *work, bool alloy, const Bundles *bundles, size_t first, int count,
-                          const Pairs *pairs) {
+INLINE void add_densities(const Work *work, bool alloy, const Staged *staged) {
+    const Pairs *pairs = staged->pairs;
     const EamModel *eam = &work->tables.eam;
     uint32_t type_mask = work->tables.view.field.pairs.type_mask;
     Floats at_own[STAGED], at_others[STAGED];
-    for (int k = 0; k < count; k++) {
+    for (int k = 0; k < staged->count; k++) {
         Words own = {0}, others = {0};
         if (alloy) {
-            own += eam->element_of_type[pairs[k].own_tag & type_mask];
+            own += eam->element_of_type[staged->own_tags[k] & type_mask];
             for (int lane = 0; lane < LANES; lane++)
-                others[lane] = eam->element_of_type[pairs[k].tags[lane] & type_mask];
+                others[lane] = eam->element_of_type[staged->tags[k][lane] & type_mask];
         }
         at_own[k] = eam_density(eam, alloy, others, own, pairs[k].r2);
         at_others[k] = alloy ? eam_density(eam, alloy, own, others, pairs[k].r2) : at_own[k];
     }
-    for (int k = 0; k < count; k++) {
-        scatter_add_quads(work->partial, bundles->partners + (first + k) * LANES,
-                          rounded_density(at_others[k]));
-        *quad_at(work->partial, bundles->heads[first + k].atom) += sum_lanes(rounded_density(at_own[k]));
+    for (int k = 0; k < staged->count; k++) {
+        scatter_add_quads(work->partial, staged->partners + k * LANES, rounded_density(at_others[k]));
+        *quad_at(work->partial, staged->heads[k].own) += sum_lanes(rounded_density(at_own[k]));
     }
 }
 
@@ -140,78 +148,50 @@ static void empty_partial_densities(Quad *partial, const TableView *tables) {
 }
 
 INLINE void run_bundles(const PairList *list, const TableView *tables, TablePass pass, bool mixture,
-                        const Bundles *shared) {
-    const Work work = {*tables, list->partial, weak_force2(list)};
-    const Bundles bundles = *shared;
+                        Bundles bundles, Meter *meter) {
+    const Work work = {*tables, list->partial, weak_force2(list->most_pairs)};
+    const Metric box = *box_of(&tables->view);
+    const Position *positions = positions_for(tables, pass);
+    const float beyond_all = 2 * tables->view.cells.radius * tables->view.cells.radius; /* for the padding */
     for (size_t first = 0; first < bundles.count; first += STAGED) {
-        int count = bundles.count - first < STAGED ? (int)(bundles.count - first) : STAGED;
-        Pairs pairs[STAGED];
-        for (int k = 0; k < count; k++) {
-            __builtin_prefetch(bundles.partners + (first + k) * LANES + PREFETCH_AHEAD);
-            pairs[k] = stage_pairs(&work.tables, pass, &bundles, first + k);
+        Staged staged;
+        staged.count = bundles.count - first < STAGED ? (int)(bundles.count - first) : STAGED;
+        staged.heads = bundles.heads + first;
+        staged.partners = bundles.partners + first * LANES;
+        for (int k = 0; k < staged.count; k++) {
+            staged.tags[k] = load_pairs(positions, &box, box.is_tilted, beyond_all, &staged.heads[k],
+                                        staged.partners + k * LANES, &staged.pairs[k]);
+            staged.own_tags[k] = positions[number_at(staged.heads[k].own)].tag;
         }
         if (pass == PASS_DENSITIES)
-            add_densities(&work, mixture, &bundles, first, count, pairs);
+            add_densities(&work, mixture, &staged);
         else
-            add_forces(&work, &tables->view, pass, mixture, &bundles, first, count, pairs);
+            add_forces(&work, tables, pass, mixture, &staged, meter);
     }
 }
 
-INLINE void run_pass(const PairList *list, const TableView *tables, TablePass pass, const Bundles *bundles) {
+INLINE void run_pass(const PairList *list, const TableView *tables, TablePass pass, Bundles bundles,
+                     Meter *meter) {
     if (is_mixture(tables))
-        run_bundles(list, tables, pass, true, bundles);
+        run_bundles(list, tables, pass, true, bundles, meter);
     else
-        run_bundles(list, tables, pass, false, bundles);
+        run_bundles(list, tables, pass, false, bundles, meter);
 }
 
 void PER_ISA(add_tabulated)(const PairList *list, const TableView *tables, Zone zone) {
-    const Bundles *bundles = &list->bundles[zone];
-    if (tables->pass == PASS_TABLE)
-        run_pass(list, tables, PASS_TABLE, bundles);
-    else if (tables->pass == PASS_DENSITIES)
-        run_pass(list, tables, PASS_DENSITIES, bundles);
-    else
-        run_pass(list, tables, PASS_EAM_FORCES, bundles);
-    if (tables->pass == PASS_DENSITIES)
+    const Bundles bundles = list->bundles[zone][ATOMS_WITH_ATOMS];
+    if (tables->pass == PASS_DENSITIES) {
+        run_pass(list, tables, PASS_DENSITIES, bundles, NULL);
         empty_partial_densities(list->partial, tables);
+        return;
+    }
+    Meter meter = {.state = &tables->state, .force_unit = tables->view.field.pairs.force_unit};
+    Meter *wanted = tables->state.measures ? &meter : NULL;
+    if (tables->pass == PASS_TABLE)
+        run_pass(list, tables, PASS_TABLE, bundles, wanted);
     else
-        PER_ISA(empty_partial_forces)(list, &tables->view, 0, atom_count(&tables->view.state));
-}
-
-/* ---- Energies and the virial. Distances round as they did for the densities, so their errors cancel. ----
- */
-
-static void measure_bundles(const TableView *tables, const Bundles *bundles, size_t first, size_t end) {
-    const ForceView *view = &tables->view;
-    const TablePass pass = tables->pass;
-    const float unit = view->field.pairs.force_unit;
-    Sum energy = {0, 0}, edge = {0, 0};
-    Virial virial = no_virial();
-    for (size_t n = first; n < end; n++) {
-        Pairs pairs = stage_pairs(tables, pass, bundles, n);
-        Floats cutoff2 =
-            pass == PASS_TABLE ? terms_of(tables, true, &pairs).cutoff2 : splat(tables->eam.cutoff2);
-        TableResult here = evaluate(tables, pass, true, &pairs, pairs.r2);
-        TableResult at_cutoff = evaluate(tables, pass, true, &pairs, cutoff2 * (1 - 0x1p-23f));
-        for (uint32_t near = lanes_below(pairs.r2, cutoff2); near; near &= near - 1) {
-            int lane = __builtin_ctz(near);
-            Vec d = vec(pairs.d[0][lane], pairs.d[1][lane], pairs.d[2][lane]);
-            virial_add(&virial, d, vec_scale(unit * here.force_over_r[lane], d));
-            sum_add_float(&energy, unit * here.energy[lane]);
-            sum_add_float(&edge, unit * at_cutoff.energy[lane]);
-        }
-    }
-    accumulate_virial(&view->state, &virial);
-
-    accumulate_sum(&view->state, SUM_LJ, energy);
-    accumulate_sum(&view->state, SUM_EDGE, edge);
-}
-
-void PER_ISA(measure_tabulated)(const PairList *list, const TableView *tables) {
-    enum { PER_SUM = 1024 }; /* bundles */
-    for (Zone zone = ZONE_HOME; zone < ZONE_COUNT; zone++) {
-        const Bundles *all = &list->bundles[zone];
-        for (size_t first = 0; first < all->count; first += PER_SUM)
-            measure_bundles(tables, all, first, all->count - first < PER_SUM ? all->count : first + PER_SUM);
-    }
+        run_pass(list, tables, PASS_EAM_FORCES, bundles, wanted);
+    if (wanted)
+        PER_ISA(close_meter)(wanted);
+    PER_ISA(empty_partial_forces)(list, &tables->view, 0, atom_count(&tables->view.state));
 }

@@ -1,4 +1,4 @@
-/* The passes of forces/tables/tabulated.h over the CPU's pair list. */
+/* The passes of forces/tables/table_view.h over the CPU's pair list. */
 #ifndef SLABMD_CPU_SIMD_TABULATED_H
 #define SLABMD_CPU_SIMD_TABULATED_H
 
@@ -7,7 +7,5 @@
 
 /* `list->partial` must be all zero, and is left so. */
 void PER_ISA(add_tabulated)(const PairList *list, const TableView *tables, Zone zone);
-
-void PER_ISA(measure_tabulated)(const PairList *list, const TableView *tables);
 
 #endif

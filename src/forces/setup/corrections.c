@@ -6,12 +6,10 @@
 
 /* From r^-power, at a distance where the switch acts. */
 static double switch_takes(const PairModel *pairs, double r, int power) {
-    if (pairs->lj_switch < SWITCH_FORCE_GROMACS)
-        return (1 - lj_switching(pairs, (float)(r * r), (float)(1 / r)).value) * pow(r, -power);
-    const ForceSwitch *with = &pairs->force_switch[power == 6];
-    return -power *
-           force_switch_change(pairs->lj_switch, with, (float)power, (float)r, (float)pow(r, -0.5 * power))
-               .energy;
+    PairTerms alone = {power == 12 ? 12.0f : 0.0f, power == 6 ? -6.0f : 0.0f, 0.0f, 0.0f};
+    float inverse_r6 = (float)pow(r, -6);
+    return lj_energy(alone, inverse_r6) -
+           switched_lj(pairs, alone, (float)(r * r), (float)(1 / r), inverse_r6).energy;
 }
 
 /* The integral of r^2 times what is left out of r^-power: all beyond the cutoff, and what a switch takes
