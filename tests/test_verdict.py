@@ -126,7 +126,7 @@ def test_sound_run(slabmd, backend, name):
         assert abs(result.final["total"] - result.initial["total"]) > result.initial["kinetic"]
 
 
-@pytest.mark.parametrize(("thermostat", "dt"), [("bussi", 0.019), ("langevin", 0.024)])
+@pytest.mark.parametrize(("thermostat", "dt"), [("bussi", 0.022), ("langevin", 0.022)])
 def test_a_thermostat_hides_no_unsound_step(slabmd, thermostat, dt):
     options = {"thermostat": thermostat, "temperature": 1.5, "steps": 3000}
     assert "not conserved" in slabmd.run(samples.fluid(), dt=dt, status=3, **options).stderr
