@@ -57,7 +57,7 @@ static bool keep(Job *job, const Ending *ending, const Vec *descent, bool *is_wr
                                         end->stage.descent_steps > 0 ? descent : NULL, error);
 }
 
-static void show_result(const Minimization *work, const char *checkpoint, bool is_quiet) {
+static void show_result(const Minimization *work, const char *checkpoint) {
     const Descent *descent = &work->descent;
     show_energy_terms(&work->outcome);
     say("\n");
@@ -72,7 +72,6 @@ static void show_result(const Minimization *work, const char *checkpoint, bool i
         say("Checkpoint   %s\n", printable(checkpoint));
     terminal_set_quiet(false);
     minimization_show_result(work);
-    terminal_set_quiet(is_quiet);
 }
 
 bool minimize_stage(Job *job, const RunOptions *options, PlannedStage *stage, Ending *ending, Error *error) {
@@ -95,7 +94,7 @@ bool minimize_stage(Job *job, const RunOptions *options, PlannedStage *stage, En
         swap_velocities(share, velocities);
         minimization_finish(&work);
         if (keep(job, ending, velocities, &is_written, error))
-            show_result(&work, is_written ? job->outputs.paths[OUTPUT_CHECKPOINT] : NULL, options->quiet);
+            show_result(&work, is_written ? job->outputs.paths[OUTPUT_CHECKPOINT] : NULL);
     }
     const Error verdict = *error;
     StageReport report = {.outcome = &work.outcome,

@@ -146,6 +146,7 @@ static void run_stages(const Course *course, StageFiles *files, Error *error) {
         bool goes_on = place > course->first && merely_goes_on(stage, stage - 1);
         ending.steps_before = goes_on ? ending.steps_before + ending.model.step - stage[-1].model.step : 0;
         ending.is_last = place == course->last;
+        terminal_set_quiet(course->asked->quiet);
         say("\n");
         show_stage(&model->stage);
         if (study_enter(study, stage, place > 0 ? &ending.model : NULL, error)) {
