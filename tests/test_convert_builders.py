@@ -14,7 +14,17 @@ from support.scripts import stand_in
 needs_lmp = pytest.mark.skipif(not shutil.which("lmp"), reason="LAMMPS is not installed")
 DIMER = "dimer\n\n2 atoms\n1 bonds\n\nCoords\n\n1 0 0 0\n2 1 0 0\n\nTypes\n\n1 1\n2 2\n\nBonds\n\n1 1 1 2\n"
 PAIRS = "mass * 1; pair_style lj/cut 2; pair_coeff * * 1 0.5; pair_coeff 2 2 3 0.6;"
+PART = """part\n\n2 atoms\n1 atom types\n0 5 xlo xhi\n0 5 ylo yhi\n0 5 zlo zhi
+
+Masses\n\n1 3\n\nPair Coeffs\n\n1 2 0.9
+
+Atoms\n\n1 1 1 1 1\n2 1 2 1.2 1\n\nVelocities\n\n1 2 0 0\n2 0 1 0
+"""
 BUILT = {
+    "parts": """pair_style lj/cut 2; read_data part.data extra/atom/types 1; mass 2 9;
+        velocity all set 0 0 1 sum yes;
+        read_data part.data add append offset 1 0 0 0 0 shift 0.2 1.1 0.5 group new; pair_coeff 1 1 1 1;
+        velocity new set NULL NULL 3""",
     "wire": """lattice fcc 1.05 orient x 1 -1 0 orient y 1 1 -2 orient z 1 1 1;
         region box block -3 3 -3 3 0 3; create_box 2 box; region wire cylinder z 0.05 0.1 1.6 INF INF;
         create_atoms 1 region wire; lattice sc 9;
@@ -33,7 +43,7 @@ BUILT = {
 
 
 def lammps(folder, commands, status=0):
-    files = {"in.lammps": script(commands), "dimer.mol": DIMER}
+    files = {"in.lammps": script(commands), "dimer.mol": DIMER, "part.data": PART}
     return convert(folder, files, inputs=["in.lammps"], status=status)
 
 

@@ -8,17 +8,18 @@ from __future__ import annotations
 
 import io
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from ..findings import Findings, InputError
 from ..limits import check_atom_count
-from ..system import Floats, Mask
+from ..system import Floats, Integers, Mask
 from ..text import read_bytes
 from .command import Command
 from .data import COLUMNS, read_data
 from .lmp import lmp_folder, spelt
-from .setup import ATOMS_PER_TERM, Block, Cell, Setup, Shape
+from .setup import ATOMS_PER_TERM, KINDS, Block, Cell, Setup, Shape
 
 # fmt: off
 COMMANDS = (
@@ -29,6 +30,7 @@ COMMANDS = (
 SET_KEYWORDS = dict.fromkeys(("type/fraction", "type/ratio", "type/subset", "image"), 3)
 SET_KEYWORDS |= dict.fromkeys(("x", "y", "z", *ATOMS_PER_TERM), 1)
 MOLECULE_KEYWORDS = {"offset": 5, "toff": 1, "boff": 1, "aoff": 1, "doff": 1, "ioff": 1, "scale": 1}
+ADD_KEYWORDS = {"add": 1, "offset": 5, "shift": 3, "group": 1, "nocoeff": 0}
 MOST_GROUPS = 16
 NO_LATTICE = Command("lattice", ["none", "1"], "")
 
@@ -152,7 +154,7 @@ def definitions(setup: Setup, command: Command, groups: list[str]) -> tuple[list
     return [*lines, spelt(lattice_command(setup))], files
 
 
-def ask_lammps(setup: Setup, command: Command, lines: list[str]) -> Cell:
+def ask_lammps(setup: Setup, command: Command, lines: list[str], added: Path | None = None) -> Cell:
     """The atoms after these lines, which do the work of `command`."""
     cell = setup.cell(command)
     if setup.atom_style not in COLUMNS:
@@ -169,6 +171,8 @@ def ask_lammps(setup: Setup, command: Command, lines: list[str]) -> Cell:
     is_tilted = bool(cell.tilt.any() or {"xy", "xz", "yz"} & set(command.words))
     needs, files = definitions(setup, command, groups)
     files["before"] = data_file(cell, setup.atom_style, labels, is_tilted)
+    if added:
+        files["added"] = read_bytes(added)
     script = [*system_lines(setup, command), *needs, *lines, "write_data after nocoeff"]
     with lmp_folder(script, files, command, setup.findings) as folder:
         try:
@@ -209,13 +213,49 @@ def check(setup: Setup, command: Command) -> None:
         check_atom_count((cell.edges / setup.lattice.spacing)[: setup.dimension].prod(), command.where)
 
 
+def adopt(setup: Setup, built: Cell, label: Integers, command: Command) -> None:
+    """`label` has each atom's earlier row, counted from 1, or 0 for a new atom."""
+    cell, is_old = setup.cell(command), label > 0
+    setup.groups = {name: np.append(False, setup.group(name, command))[label] for name in setup.groups}
+    built.atoms.velocity[is_old] = cell.atoms.velocity[label[is_old] - 1]
+    cell.atoms, cell.links = built.atoms, built.links
+    cell.low, cell.high, cell.tilt = built.low, built.high, built.tilt
+
+
 def build(setup: Setup, command: Command) -> None:
     line = spelt(command)
     check(setup, command)
-    cell, built = setup.cell(command), ask_lammps(setup, command, [line])
-    label = built.atoms.velocity[:, 0].astype(np.int64)  # 0 for a new atom
+    built = ask_lammps(setup, command, [line])
+    adopt(setup, built, built.atoms.velocity[:, 0].astype(np.int64), command)
 
-    setup.groups = {name: np.append(False, setup.group(name, command))[label] for name in setup.groups}
-    built.atoms.velocity = np.concatenate([np.zeros((1, 3)), cell.atoms.velocity])[label]
-    cell.atoms, cell.links = built.atoms, built.links
-    cell.low, cell.high, cell.tilt = built.low, built.high, built.tilt
+
+def add_data(setup: Setup, command: Command, path: Path) -> list[tuple[str, Command]]:
+    """`read_data ... add`. Returns the file's coefficients, with the offsets added to their types."""
+    cell, options = setup.cell(command), dict(command.after(1).keywords(ADD_KEYWORDS))
+    if "add" not in options:
+        raise command.error("there is a box already, so this needs the keyword add")
+    check(setup, command)
+    own, coefficients = read_data(path, setup.atom_style, setup.dimension, {}, setup.findings)
+    if any(own.labels.values()):
+        raise command.unsupported("add with type labels")
+    offsets = {
+        kind: options["offset"].integer(n) if "offset" in options else 0 for n, kind in enumerate(KINDS)
+    }
+    words = [
+        word
+        for key, value in options.items()
+        if key in ("add", "offset", "shift")
+        for word in (key, *value.words)
+    ]
+    handed = replace(command, words=["added", *words, "nocoeff"])
+    built = ask_lammps(setup, handed, [spelt(handed)], path)
+    is_old = np.isin(built.atoms.id, cell.atoms.id)  # the new atoms have velocities of their own
+    adopt(setup, built, (np.searchsorted(cell.atoms.id, built.atoms.id) + 1) * is_old, command)
+    cell.masses.update({n + offsets["atom"]: mass for n, mass in own.masses.items()})
+    if "group" in options:
+        name = options["group"].words[0]
+        setup.groups[name] = ~is_old | setup.groups.get(name, False)
+    for kind, line in coefficients:
+        for place in range(2 if kind == "pair" else 1):
+            line.words[place] = str(line.integer(place) + offsets["atom" if kind == "pair" else kind])
+    return [] if "nocoeff" in options else coefficients

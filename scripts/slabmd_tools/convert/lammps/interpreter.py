@@ -274,7 +274,8 @@ class Interpreter:
 
     def read_data(self, setup: Setup, command: Command) -> None:
         if setup.maybe_cell:
-            raise command.unsupported("into an existing box", PREPARE_IN_LAMMPS)
+            self.take_coefficients(setup, builders.add_data(setup, command, self.script.find(command)))
+            return
         options: dict[str, Command] = {}
         known = {**geometry.ROOM_KEYWORDS, **{f"extra/{kind}/types": 1 for kind in KINDS}}
         with self.findings.gathering():
@@ -288,7 +289,10 @@ class Interpreter:
         setup.maybe_cell.room = geometry.room_in(options)
         if "group" in options:
             setup.groups[options["group"].words[0]] = setup.group("all", command)
-        for kind, line in [] if "nocoeff" in options else coefficients:
+        self.take_coefficients(setup, [] if "nocoeff" in options else coefficients)
+
+    def take_coefficients(self, setup: Setup, coefficients: list[tuple[str, Command]]) -> None:
+        for kind, line in coefficients:
             if kind == "pair":
                 self.pair_coeff(setup, line)
             else:
