@@ -51,6 +51,7 @@ def with_styles(styles):
         "improper_harmonic": (4, [[5, 0], [3, 3.0], [4, -2.0]]),
         "improper_unsigned": (4, columns((2, 6), (0.3, 3))),
         "improper_periodic": (4, wave),
+        "dihedral_restraint": (4, [[5, 0, 0.5], [3, 3.0, 0], [4, -2.0, 1.5]]),
         "cmap": (5, rng.uniform(-1, 1, (3, 64))),
         "angle_restricted": (3, columns(*bend)),
         "dihedral_restricted": (4, columns((1, 3), (-2.5, 2.5))),

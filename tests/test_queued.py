@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import MPIRUN, SLABMD, Program, System, samples
+from support import MPIRUN, SLABMD, Program, System, protocols, samples
 from support.clusters import comb
 from support.program import HANG_SECONDS
 from test_potentials import everything
@@ -43,6 +43,10 @@ SCENARIOS = {
     ),
     "coupled": (comb, {"thermostat": "bussi", "barostat": "isotropic", "barostat_time": 2.0, "skin": 0.1}),
     "eam": (everything, {"skin": 0.2}),
+    "channel": (protocols.channel, {"skin": 0.2}),
+    "slab": (protocols.pulled_slab, {"skin": 0.03}),
+    "strained": (protocols.strained, {"skin": 0.2}),
+    "flying": (protocols.flying_apart, {}),
     # All atoms start in the lowest third of the box, and spread.
     "balanced": (lambda: samples.fluid((8, 8, 6)).but(edges=[9.01, 9.01, 21.0]), {"skin": 0.3}),
 }
@@ -101,6 +105,10 @@ def assert_same(result, expected):
         *[(name, "1x1x1", "") for name in SCENARIOS if name not in ("sites", "eam", "balanced")],
         ("pme", "1x1x1", "QUEUED_EAGER=1"),
         ("tuned", "1x1x2", ""),
+        ("channel", "1x1x2", ""),
+        ("slab", "2x1x1", ""),
+        ("strained", "2x1x1", ""),
+        ("flying", "1x1x2", ""),
         ("bussi", "2x1x1", ""),
         ("bonded", "1x2x2", "QUEUED_EAGER=1"),
         ("constrained", "3x1x1", ""),

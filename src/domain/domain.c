@@ -57,7 +57,7 @@ static bool has_topology(const Model *model) {
 /* A few times what the box fluctuates by, so that a new plan is rare. */
 static double box_tolerance_for(const Model *model) {
     double tolerance = fmin(fmax(0.005, 0.6 / sqrt((double)model->atoms)), 0.05);
-    return model->settings.barostat.kind == BAROSTAT_NONE ? 0 : tolerance;
+    return model_is_strained(model) ? tolerance : 0;
 }
 
 void domain_init(Domain *domain, const Model *model, Share *share, const KindTraits *kinds, const int grid[3],

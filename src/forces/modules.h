@@ -4,7 +4,11 @@
 #define SLABMD_FORCES_MODULES_H
 
 #include "forces/bonded/term_kernels.h"
+#include "forces/external/constant_kernels.h"
+#include "forces/external/pull_kernels.h"
 #include "forces/external/restraint_kernels.h"
+#include "forces/external/slab_kernels.h"
+#include "forces/external/wall_kernels.h"
 #include "forces/pair/pair_kernels.h"
 #include "forces/pair/rigid_exclusions.h"
 #include "forces/pme/grid_kernels.h"
@@ -18,6 +22,10 @@
     X(pair_module)       \
     X(bonded_module)     \
     X(restraint_module)  \
+    X(wall_module)       \
+    X(constant_module)   \
+    X(pull_module)       \
+    X(slab_module)       \
     X(table_module)      \
     X(pme_module)        \
     X(site_module)
@@ -27,6 +35,10 @@
     TERM_KERNELS(X)      \
     RESTRAINT_KERNELS(X) \
     RIGID_KERNELS(X)     \
+    WALL_KERNELS(X)      \
+    CONSTANT_KERNELS(X)  \
+    PULL_KERNELS(X)      \
+    SLAB_KERNELS(X)      \
     TABULATED_KERNELS(X) \
     PME_KERNELS(X)       \
     GRID_KERNELS(X)      \

@@ -13,8 +13,11 @@
 #include "forces/modules.h"
 #include "md/clusters/cluster_kernels.h"
 #include "md/couple/barostat_kernels.h"
+#include "md/couple/boundary_kernels.h"
 #include "md/couple/bussi_kernels.h"
+#include "md/couple/deform_kernels.h"
 #include "md/couple/drift_kernels.h"
+#include "md/couple/guide_kernels.h"
 #include "md/integrate/fire_kernels.h"
 #include "md/integrate/verlet_kernels.h"
 #include "md/observe/observer_kernels.h"
@@ -40,6 +43,11 @@
     RESCALING_KERNELS(X) \
     BUSSI_KERNELS(X)     \
     DRIFT_KERNELS(X)     \
+    PART_KERNELS(X)      \
+    STRAIN_KERNELS(X)    \
+    DEFORM_KERNELS(X)    \
+    BOUNDARY_KERNELS(X)  \
+    GUIDE_KERNELS(X)     \
     BAROSTAT_KERNELS(X)  \
     OBSERVER_KERNELS(X)  \
     SAMPLER_KERNELS(X)   \

@@ -9,6 +9,7 @@ Model minimizer_model(const Model *model, Share *share) {
                                 .temperature = settings->temperature, /* the force quantum depends on it */
                                 .final_temperature = -1,
                                 .restraint_scale = settings->restraint_scale};
+    still.protocol = protocol_at_rest(&model->protocol);
     still.step = 0;
     still.has_velocities = true;
     still.has_history = still.after_langevin = false;
@@ -24,7 +25,8 @@ Descent minimizer_descent(const Simulation *simulation) {
 }
 
 void minimizer_finish(Simulation *simulation) {
-    RescaleArguments halt = rescaling_create(&simulation->couplings); /* with a factor and an offset of 0 */
+    RescaleArguments halt =
+        rescaling_create(&simulation->couplings, WHOLE_SYSTEM); /* with a factor and an offset of 0 */
     queue_rescaling(&simulation->couplings, &halt);
     simulation_observe_velocities(simulation);
     enter_phase(&simulation->device, PHASE_OUTPUT);

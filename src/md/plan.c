@@ -15,9 +15,10 @@ bool accept_box(Model *model, const Box *box, int64_t step, Error *error) {
     if (!barostat_has_room(model, box))
         return error_set(
             error, STATUS_UNSOUND,
-            "step %lld: the barostat has shrunk the box to a width of %g, and the cutoff of %g "
+            "step %lld: %s has shrunk the box to a width of %g, and the cutoff of %g "
             "needs more than twice itself; use a larger system (--replicate) or a shorter cutoff",
-            (long long)step, box_least_width(box), model_cutoff(model));
+            (long long)step, model->protocol.deformations.count ? "the strain" : "the barostat",
+            box_least_width(box), model_cutoff(model));
     const Ewald *old = &model->coulomb.ewald;
     Ewald ewald = model->coulomb.method == COULOMB_PME ? ewald_for_box(old, box) : *old;
     double longest = fmax(box->edges[0], fmax(box->edges[1], box->edges[2]));
@@ -27,7 +28,14 @@ bool accept_box(Model *model, const Box *box, int64_t step, Error *error) {
         memcmp(ewald.points, old->points, sizeof ewald.points) != 0 &&
         ((double)ewald.points[0] * ewald.points[1] * ewald.points[2] > 0x1p24 + 1e3 * (double)model->atoms ||
          !ewald_check_grid(&ewald, &(Error){0}));
-    if (is_void || !(longest <= MOST_CUTOFFS_PER_EDGE * model_cutoff(model)))
+    bool is_too_large = is_void || !(longest <= MOST_CUTOFFS_PER_EDGE * model_cutoff(model));
+    if (is_too_large && model->settings.barostat.kind == BAROSTAT_NONE)
+        return error_set(
+            error, STATUS_UNSOUND,
+            "step %lld: the box has grown to an edge of %g, which is more than a run can hold; strain "
+            "it less, or keep the atoms in with walls",
+            (long long)step, longest);
+    if (is_too_large)
         return error_set(
             error, STATUS_UNSOUND,
             "step %lld: the barostat has blown the box up to an edge of %g; the system has boiled "

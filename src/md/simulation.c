@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "md/admit.h"
+#include "md/begin.h"
 #include "md/clusters/clusters.h"
 #include "md/start.h"
 #include "model/flat.h"
@@ -89,8 +90,9 @@ static void assemble(Simulation *sim, Share *share, Pieces *pieces, const Backen
             fire_init(&sim->fire, integrator, model, &sim->field, options->force_tolerance, &sim->reduction);
     sim->verlet.clusters = clusters_create(pieces, &sim->domain, &sim->verlet,
                                            options->force_tolerance > 0 ? &sim->fire : NULL, &integrator);
+    integrator = guides_init(&sim->guides, integrator, &sim->verlet, model);
     couplings_init(&sim->couplings, model, &sim->forces, &sim->verlet);
-    sim->observer = observer_create(&sim->reduction, &sim->verlet);
+    sim->observer = observer_create(&sim->reduction, &sim->verlet, model);
     Md md = {&sim->device, &sim->reduction, &sim->domain,  &sim->forces,
              integrator,   &sim->couplings, &sim->observer};
     runner_init(&sim->runner, md, sim->model, skin, options->balance);
@@ -126,21 +128,26 @@ static bool start(Simulation *sim, bool drew_velocities, Error *error) {
     return true;
 }
 
+static bool prepare(const Comm *comm, Model *model, Share *share, bool draws, Error *error) {
+    if (draws)
+        draw_velocities(model, comm, share);
+    if (model->is_replicated)
+        tiling_nudge(model, share);
+    return begin_protocol(comm, model, share, error);
+}
+
 Simulation *simulation_create(Model *model, Share *share, const Backend *backend, Transport transport,
                               const SimulationOptions *options, Error *error) {
     Pieces pieces;
+    bool draws = !model->has_velocities && model->settings.temperature >= 0;
     if (!flat_check_triple(&model->box, "--grid", options->grid, error) ||
         !admit_system(transport.comm, model, share, error) ||
+        !prepare(transport.comm, model, share, draws, error) ||
         !pieces_find(transport.comm, model, share, &pieces, error)) {
         free(share->atoms);
         *share = (Share){0};
         return NULL;
     }
-    bool draws = !model->has_velocities && model->settings.temperature >= 0;
-    if (draws)
-        draw_velocities(model, transport.comm, share);
-    if (model->is_replicated)
-        tiling_nudge(model, share);
 
     Simulation *sim = allocate(1, sizeof *sim);
     *sim = (Simulation){.model = model, .comm = transport.comm, .transport = transport, .step = model->step};
@@ -171,7 +178,9 @@ void simulation_destroy(Simulation *sim) {
 /* Once, before the first step from an input or from rest. */
 static void stir_if_needed(Simulation *sim) {
     History history = sim->observables.history;
-    if (sim->model->settings.thermostat != THERMOSTAT_BUSSI || sim->step > sim->model->step ||
+    bool scales = sim->model->settings.thermostat == THERMOSTAT_BUSSI ||
+                  protocol_has_bath(&sim->model->protocol, BATH_BUSSI);
+    if (!scales || sim->step > sim->model->step ||
         (history.has_stepped && sim->observables.energies.kinetic > 0))
         return;
     sum_add(&history.work, stir_velocities(&sim->couplings, sim->step));

@@ -5,6 +5,7 @@
 
 #include "domain/collect.h"
 
+#include "md/couple/guides.h"
 #include "md/integrate/fire.h"
 #include "md/observe/conservation.h"
 #include "md/runner.h"
@@ -42,6 +43,7 @@ typedef struct {
     Forces forces;
     Verlet verlet;
     Fire fire; /* of a minimiser */
+    Guides guides;
     Couplings couplings;
     Observer observer;
     Runner runner;

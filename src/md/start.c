@@ -1,6 +1,7 @@
 #include "md/start.h"
 
 #include "md/clusters/clusters.h"
+#include "md/couple/baths.h"
 #include "md/couple/drift.h"
 #include "md/start_kernels.h"
 
@@ -32,31 +33,34 @@ void draw_velocities(const Model *model, const Comm *comm, Share *share) {
             atom->velocity[axis] -= (float)(sum_value(momentum[axis]) / mass);
 }
 
-static Kinetics read_kinetics(const Couplings *couplings) {
-    queue_kinetics(couplings);
-    return kinetics_of(device_read_control(couplings->device)->totals + SUM_OWN,
-                       inertia_of(couplings->model));
+static Kinetics read_kinetics(const Couplings *couplings, const RescaleArguments *part) {
+    queue_kinetics(couplings, part);
+    return kinetics_of(device_read_control(couplings->device)->totals + SUM_OWN, part->inertia);
 }
 
-static void rescale_all(const Couplings *couplings, Rescaling by) {
-    RescaleArguments rescale = {.rescaling = device_upload(couplings->device, &by, 1, sizeof by)};
-    queue_rescaling(couplings, &rescale);
-    device_release(couplings->device, rescale.rescaling);
+static void rescale_part(const Couplings *couplings, RescaleArguments *part, Rescaling by) {
+    device_copy(couplings->device, part->rescaling, &by, sizeof by);
+    queue_rescaling(couplings, part);
 }
 
-static void stir(const Couplings *couplings, double heat, int64_t step) {
-    StirArguments arguments = {
-        .verlet = *couplings->bodies, .heat = heat, .step = step, .is_flat = couplings->model->box.is_flat};
+static void stir(const Couplings *couplings, const RescaleArguments *part, double heat, int64_t step) {
+    StirArguments arguments = {.verlet = *couplings->bodies,
+                               .axes = part->axes,
+                               .heat = heat,
+                               .step = step,
+                               .is_flat = couplings->model->box.is_flat};
     LAUNCH(couplings->device, stir_bodies, &arguments, body_threads(&arguments.verlet));
     clusters_project_velocities(couplings->clusters);
 }
 
 void set_temperature(const Couplings *couplings) {
     const Model *model = couplings->model;
-    stir(couplings, 0, model->step);
-    Kinetics now = read_kinetics(couplings);
-    rescale_all(couplings, rescaling_by(now, 0.5 * first_energy(model) * (double)degrees_of_freedom(model) /
-                                                 heat_of(now)));
+    RescaleArguments all = rescaling_create(couplings, WHOLE_SYSTEM);
+    stir(couplings, &all, 0, model->step);
+    Kinetics now = read_kinetics(couplings, &all);
+    rescale_part(
+        couplings, &all,
+        rescaling_by(now, 0.5 * first_energy(model) * (double)degrees_of_freedom(model) / heat_of(now)));
 }
 
 History begin_history(const Couplings *couplings) {
@@ -64,7 +68,7 @@ History begin_history(const Couplings *couplings) {
     History history = {0};
     if (model->settings.remove_drift || ((model->after_langevin || model->is_released) &&
                                          model->settings.thermostat != THERMOSTAT_LANGEVIN)) {
-        RescaleArguments rescale = rescaling_create(couplings);
+        RescaleArguments rescale = rescaling_create(couplings, WHOLE_SYSTEM);
         queue_drift_removal(couplings, &rescale);
         device_release(couplings->device, rescale.rescaling);
     }
@@ -77,15 +81,27 @@ History begin_history(const Couplings *couplings) {
     return history;
 }
 
-double stir_velocities(const Couplings *couplings, int64_t step) {
+static double stir_bath(const Couplings *couplings, const Bath *bath, int64_t step) {
     const Model *model = couplings->model;
-    Ramp ramp = thermostat_ramp(&model->settings);
-    Kinetics before = read_kinetics(couplings);
-    stir(couplings, STIRRED_SHARE * model_boltzmann(model) * fmax(ramp_at(ramp, step), ramp.to), step);
-    Kinetics after = read_kinetics(couplings);
+    const Timetable table = timetable_of(model, bath);
+    double warmest = fmax(timetable_at(&table, step), table.ramp.to);
+    for (int n = 0; n < table.count; n++)
+        warmest = fmax(warmest, table.points[n][1]);
+    RescaleArguments part = rescaling_create(couplings, bath->part);
+    Kinetics before = read_kinetics(couplings, &part);
+    stir(couplings, &part, STIRRED_SHARE * model_boltzmann(model) * warmest, step);
+    Kinetics after = read_kinetics(couplings, &part);
     Rescaling undo = {.factor = 1.0f};
     for (int axis = 0; axis < 3; axis++)
         undo.offset[axis] = (float)(before.drift[axis] - after.drift[axis]);
-    rescale_all(couplings, undo);
+    rescale_part(couplings, &part, undo);
     return heat_of(after) - heat_of(before);
+}
+
+double stir_velocities(const Couplings *couplings, int64_t step) {
+    Bath baths[MOST_ITEMS];
+    double added = 0;
+    for (int n = 0, count = baths_with(couplings->model, BATH_BUSSI, baths); n < count; n++)
+        added += stir_bath(couplings, &baths[n], step);
+    return added;
 }

@@ -2,13 +2,14 @@
 #ifndef SLABMD_MD_START_KERNELS_H
 #define SLABMD_MD_START_KERNELS_H
 
-#include "md/integrate/bodies.h"
+#include "md/observe/part_kernels.h"
 
 typedef struct {
     union {
         State state;
         VerletArguments verlet;
     };
+    PartAxes axes;
     double heat; /* kT of the random velocities to add; may be 0 */
     int64_t step;
     bool is_flat;
@@ -28,9 +29,10 @@ INLINE void stir_body(const StirArguments *stir, const Bodies *body, Shape shape
     FOR_ATOMS(n, &body->state) {
         RandomBits bits =
             random_bits(verlet->seed, RANDOM_STIR, id_of(&verlet->atoms, body->group.atom[n]), stir->step);
-        velocity[n] =
-            vec3d_step(velocity_of(body->state.motion[n]), 1,
-                       thermal_velocity(bits, stir->heat, body->state.body.inverse_mass[n], stir->is_flat));
+        velocity[n] = vec3d_step(
+            velocity_of(body->state.motion[n]), 1,
+            along_axes(axes_of_atom(stir->axes, &verlet->atoms, body->group.atom[n]),
+                       thermal_velocity(bits, stir->heat, body->state.body.inverse_mass[n], stir->is_flat)));
     }
     project_vectors(body, shape, velocity);
     FOR_ATOMS(n, &body->state) set_velocity(&verlet->atoms.motion[body->group.atom[n]], velocity[n]);

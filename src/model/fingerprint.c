@@ -100,7 +100,12 @@ uint64_t fingerprint_of_state(const Model *model, uint64_t system, uint64_t chec
         hash = HASH_NUMBERS(hash, coulomb->tolerance, coulomb->grid[0], coulomb->grid[1], coulomb->grid[2]);
     for (int type = 0; type < model->type_count; type++)
         hash = HASH_NUMBERS(hash, model->types[type].friction);
-    return settings_hash(hash, &model->settings);
+    for (int axis = 0; axis < 3; axis++)
+        if (box->open_axes >> axis & 1)
+            hash = HASH_NUMBERS(hash, axis, box->following_axes, box->faces[axis][0], box->faces[axis][1]);
+    if (coulomb->slab > 0)
+        hash = hash_text(hash, "slab");
+    return settings_hash(protocol_hash(hash, &model->protocol), &model->settings);
 }
 
 uint64_t run_begun_at(uint64_t state, int64_t step) {

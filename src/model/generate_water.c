@@ -158,7 +158,7 @@ void generate_water_cell(int ion_pairs, Model *model, Listing *cell) {
         for (int atom = 0; atom < molecules[n].atoms; atom++) {
             int type = type_of(&molecules[n], atom);
             generate_atom(model, cell, id + atom, molecules[n].site[atom],
-                          (Properties){elements[type].mass, elements[type].charge, type});
+                          (Properties){elements[type].mass, elements[type].charge, type, 0});
         }
         for (int side = 0; molecules[n].type == OXYGEN && side < 3; side++) {
             int32_t ids[2] = {id + side, id + (side + 1) % 3};

@@ -8,7 +8,7 @@
 
 /* Kinds are compared as bytes. */
 _Static_assert(sizeof(Kind) ==
-                   2 * sizeof(double) + 10 * sizeof(int32_t) + sizeof(GroupShape) + sizeof(KindTerm),
+                   2 * sizeof(double) + 12 * sizeof(int32_t) + sizeof(GroupShape) + sizeof(KindTerm),
                "padding in Kind");
 _Static_assert(sizeof(KindTerm) % 8 == 0, "a catalogue takes whole words");
 
@@ -66,7 +66,10 @@ bool kinds_find(const Tiling *tiling, const Model *model, Share *share, Catalogu
             kind = reallocate(kind, sizeof *kind + capacity * sizeof(KindTerm), 1);
         }
         Properties properties = tiling_properties(tiling, atom->id);
-        *kind = (Kind){.mass = properties.mass, .charge = properties.charge, .type = properties.type};
+        *kind = (Kind){.mass = properties.mass,
+                       .charge = properties.charge,
+                       .type = properties.type,
+                       .groups = properties.groups};
         sound = sound && constraint_group_join(&finder, atom->id, kind, error) &&
                 site_group_join(&site_group, atom->id, kind, error);
         take_terms(&list, kind, (KindTerm *)(kind + 1));

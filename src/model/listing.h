@@ -9,6 +9,7 @@
 typedef struct {
     double mass, charge;
     int32_t type;
+    uint32_t groups;
 } Properties;
 
 typedef struct {

@@ -11,12 +11,14 @@
 #include "model/lineage.h"
 #include "model/names.h"
 #include "model/potentials.h"
+#include "model/protocol.h"
 #include "model/restraints.h"
 #include "model/settings.h"
 #include "model/stage.h"
 #include "physics/box.h"
 #include "physics/history.h"
 #include "physics/splitting.h"
+#include "physics/timetable.h"
 
 enum { MAX_ATOMS = INT32_MAX, MAX_TYPES = 4096, MOST_CUTOFFS_PER_EDGE = 100000 };
 
@@ -66,6 +68,7 @@ typedef struct {
     /* Under PME, these say only how accurate the forces must be. The last three are 0 unless given. */
     double tolerance, alpha;
     int grid[3], order;
+    double slab; /* above 0 for the slab correction: the least length of z, in widths of the slab */
     Ewald ewald;
 } Coulomb;
 
@@ -114,6 +117,8 @@ typedef struct {
     Coulomb coulomb;
     Potentials potentials;
     Restraints restraints;
+    Groups groups;
+    Protocol protocol;
     ParameterTable parameters[STYLE_COUNT];
     int64_t term_count[STYLE_COUNT]; /* in the whole system */
 
@@ -160,13 +165,29 @@ double model_boltzmann(const Model *model);     /* energy per unit of temperatur
 double model_pressure_unit(const Model *model); /* pressure per unit of energy density */
 double model_cutoff(const Model *model);        /* the longest one */
 double model_mass(const Model *model);          /* of all atoms */
+double model_charge(const Model *model);        /* likewise */
 double *atoms_of_each_type(const Model *model); /* to be freed */
 
 int64_t model_bonds(const Model *model);         /* of all bond styles */
 int64_t model_coupled_atoms(const Model *model); /* that have links (physics/atom.h) */
 
-/* A bit for each of x, y and z along which restraints act, so that momentum is not conserved. */
-unsigned model_restrained_axes(const Model *model);
+double group_mass(const Model *model, const NamedGroup *group); /* of one that something acts on */
+
+/* Of the whole system, or of any group. */
+static inline bool model_has_thermostat(const Model *model) {
+    return model->settings.thermostat != THERMOSTAT_NONE || model->protocol.baths.count;
+}
+
+/* The highest temperature that the settings or any thermostat ever ask for, or 0. */
+static inline double model_hottest(const Model *model) {
+    const Settings *settings = &model->settings;
+    return fmax(fmax(settings->temperature, settings->final_temperature), protocol_hottest(&model->protocol));
+}
+
+/* Whether the edges change in small steps. */
+static inline bool model_is_strained(const Model *model) {
+    return model->settings.barostat.kind != BAROSTAT_NONE || model->protocol.deformations.count;
+}
 
 /* Where a run of the model ends. One that was broken off takes only the steps that it has left. */
 static inline int64_t model_last_step(const Model *model) {
@@ -177,10 +198,11 @@ static inline int64_t model_last_step(const Model *model) {
  * broken off. */
 TimeOrigin model_time_origin(const Model *model);
 double model_time_at(const Model *model, int64_t step);
+Clock model_clock(const Model *model, double start_time); /* which reads 0 at that time */
 
 /* Whether its files of frames may hold other boxes than the present one. */
 static inline bool model_box_varies(const Model *model) {
-    return model->box_has_moved || model->settings.barostat.kind != BAROSTAT_NONE;
+    return model->box_has_moved || model_is_strained(model) || model->box.following_axes;
 }
 
 #endif

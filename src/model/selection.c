@@ -16,15 +16,15 @@ static long long take_number(const char **text) {
 }
 
 static int by_first_row(const void *a, const void *b) {
-    return ((const struct RowRange *)a)->first - ((const struct RowRange *)b)->first;
+    return ((const RowRange *)a)->first - ((const RowRange *)b)->first;
 }
 
-static void join_ranges(Selection *selection) {
-    struct RowRange *ranges = selection->ranges, *kept = ranges;
+void selection_settle(Selection *selection) {
+    RowRange *ranges = selection->ranges, *kept = ranges;
     qsort(ranges, selection->count, sizeof *ranges, by_first_row);
-    for (const struct RowRange *next = ranges + 1; next < ranges + selection->count; next++) {
+    for (const RowRange *next = ranges + 1; next < ranges + selection->count; next++) {
         if (next->first > kept->last + 1) {
-            kept[1] = (struct RowRange){next->first, next->last, kept->before + kept->last - kept->first + 1};
+            kept[1] = (RowRange){next->first, next->last, kept->before + kept->last - kept->first + 1};
             kept++;
         } else if (next->last > kept->last) {
             kept->last = next->last;
@@ -53,9 +53,9 @@ bool selection_parse(Selection *selection, const char *option, const char *text,
                              last, (long long)atoms - 1);
         if (selection->count == MAX_RANGES)
             return error_set(error, STATUS_INPUT, "%s: the limit is %d ranges", option, MAX_RANGES);
-        selection->ranges[selection->count++] = (struct RowRange){(int32_t)first, (int32_t)last, 0};
+        selection->ranges[selection->count++] = (RowRange){(int32_t)first, (int32_t)last, 0};
     } while (*at++ == ',');
-    join_ranges(selection);
+    selection_settle(selection);
     if (selection_size(selection, atoms) == atoms)
         selection->count = 0;
     return true;
@@ -64,21 +64,27 @@ bool selection_parse(Selection *selection, const char *option, const char *text,
 int64_t selection_size(const Selection *selection, int64_t atoms) {
     if (selection->count == 0)
         return atoms;
-    const struct RowRange *last = &selection->ranges[selection->count - 1];
+    const RowRange *last = &selection->ranges[selection->count - 1];
     return (int64_t)last->before + last->last - last->first + 1;
 }
 
 static int beside_range(const void *id, const void *range) {
-    const struct RowRange *rows = range;
+    const RowRange *rows = range;
     return (*(const int32_t *)id > rows->last) - (*(const int32_t *)id < rows->first);
 }
 
 int32_t selection_place(const Selection *selection, int32_t id) {
     if (selection->count == 0)
         return id;
-    const struct RowRange *range =
-        bsearch(&id, selection->ranges, selection->count, sizeof *range, beside_range);
+    const RowRange *range = bsearch(&id, selection->ranges, selection->count, sizeof *range, beside_range);
     return range ? range->before + id - range->first : -1;
+}
+
+int32_t selection_row(const Selection *selection, int64_t place) {
+    for (int n = selection->count - 1; n >= 0; n--)
+        if (selection->ranges[n].before <= place)
+            return (int32_t)(selection->ranges[n].first + place - selection->ranges[n].before);
+    return (int32_t)place;
 }
 
 uint64_t selection_hash(const Selection *selection) {

@@ -106,9 +106,10 @@ INLINE Potential torsion_potential(const Parameters *row, float angle) {
     } else if (row->style == STYLE_DIHEDRAL_RESTRICTED) {
         potential = restricted_spring(row, cosf(angle), sinf(angle));
         potential.slope *= -sinf(angle);
-    } else if (row->style == STYLE_IMPROPER_HARMONIC) {
-        float offset = angle - value[1];
-        potential = spring(value[0], offset - (float)(2 * PI) * rintf(offset / (float)(2 * PI)));
+    } else if (row->style == STYLE_IMPROPER_HARMONIC || row->style == STYLE_DIHEDRAL_RESTRAINT) {
+        float offset = angle - value[1], flat = value[2]; /* which only a restraint has */
+        offset -= (float)(2 * PI) * rintf(offset / (float)(2 * PI));
+        potential = spring(value[0], offset - fmaxf(-flat, fminf(offset, flat)));
     } else if (row->style == STYLE_IMPROPER_UNSIGNED) {
         potential = spring(value[0], fabsf(angle) - value[1]);
         potential.slope *= angle < 0.0f ? -1.0f : 1.0f;

@@ -46,6 +46,7 @@ typedef enum {
     STYLE_IMPROPER_HARMONIC,
     STYLE_IMPROPER_UNSIGNED,
     STYLE_IMPROPER_PERIODIC,
+    STYLE_DIHEDRAL_RESTRAINT,
     STYLE_CMAP,
     STYLE_CONSTRAINT,
     STYLE_SITE_AVERAGE,
@@ -99,6 +100,8 @@ typedef struct {
     KindTerm site;    /* all zero unless the mass is 0 */
     int32_t site_level; /* 0 unless a parent is a site; then one more than the highest such parent's */
     int32_t sibling;    /* as `leader`, of the other satellite of a triangle */
+    uint32_t groups;    /* the named groups that it is in (model/groups.h) */
+    uint32_t unused;    /* kinds are compared as bytes, so they have no padding */
 } Kind;
 
 /* Whether a constraint of its group holds an atom to the one whose id is `offset` more. */

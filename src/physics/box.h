@@ -16,6 +16,11 @@ enum { TILT_XY, TILT_XZ, TILT_YZ };
 typedef struct {
     double origin[3], edges[3], tilt[3];
     bool is_flat; /* two-dimensional: see box_flatten() */
+
+    /* Along an open axis the atoms lie between two faces, and the rest of the edge is empty room
+     * (model/boundary.h). The faces are fixed, or follow the outermost atoms. */
+    unsigned open_axes, following_axes;
+    double faces[3][2];
 } Box;
 
 /* The box as kernels see it: its edges and tilts per position unit, which is one count of a position's high
@@ -125,6 +130,15 @@ ANYWHERE double box_least_width(const Box *box) {
 /* The area of a flat box. */
 ANYWHERE double box_volume(const Box *box) {
     return box->edges[0] * box->edges[1] * (box->is_flat ? 1 : box->edges[2]);
+}
+
+/* That between the faces, which is what a pressure and a density go by. */
+ANYWHERE double box_filled_volume(const Box *box) {
+    double volume = box_volume(box);
+    for (int axis = 0; axis < 3; axis++)
+        if (box->open_axes >> axis & 1)
+            volume *= (box->faces[axis][1] - box->faces[axis][0]) / box->edges[axis];
+    return volume;
 }
 
 /* At least as many position units along an axis as a step of this length can span; at most a whole edge. */

@@ -24,4 +24,10 @@ INLINE CorrectionTerms corrections_at(const Corrections *corrections, double vol
     return terms;
 }
 
+/* Of the energy, from one volume to another. */
+INLINE double correction_change(const Corrections *corrections, double old_volume, double volume) {
+    CorrectionTerms was = corrections_at(corrections, old_volume), now = corrections_at(corrections, volume);
+    return (now.lj - was.lj) + (now.coulomb - was.coulomb);
+}
+
 #endif

@@ -42,4 +42,8 @@
 DEFINE_VECTOR(Vec, vec, float, FUSED)
 DEFINE_VECTOR(Vec3d, vec3d, double, FUSED_DOUBLE)
 
+INLINE Vec3d by_axis(Vec3d a, Vec3d b) {
+    return vec3d(a.x * b.x, a.y * b.y, a.z * b.z);
+}
+
 #endif

@@ -92,6 +92,11 @@ def improper_harmonic(links, p):
     return harmonic(nearest_image(torsion(links) - p[1], 2 * np.pi), p[0])
 
 
+def dihedral_restraint(links, p):
+    offset = (torsion(links) - p[1] + np.pi) % (2 * np.pi) - np.pi
+    return harmonic(np.maximum(abs(offset) - p[2], 0), p[0])
+
+
 def spline_weights(angles, size):
     """[angle][knot]: each knot's share in the periodic cubic spline through `size` evenly spaced knots."""
     own = np.eye(size)
@@ -123,6 +128,7 @@ BONDED = {
     "improper_harmonic": ("improper", improper_harmonic),
     "improper_unsigned": ("improper", lambda links, p: harmonic(abs(torsion(links)) - p[1], p[0])),
     "improper_periodic": ("improper", periodic),
+    "dihedral_restraint": ("restraint", dihedral_restraint),
     "cmap": ("cmap", cmap),
     "angle_restricted": ("angle", lambda links, p: restricted(cosine(links), p)),
     "dihedral_restricted": ("dihedral", lambda links, p: restricted(np.cos(torsion(links)), p)),

@@ -6,6 +6,8 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike
 
+from support.files import put
+
 
 @dataclass
 class System:
@@ -31,6 +33,7 @@ class System:
     tilt: ArrayLike = (0, 0, 0)  # xy, xz and yz; or give the box vectors as `edges`
     state: dict = field(default_factory=dict)  # attributes, as a checkpoint has them
     restraints: dict | None = None  # atom, position and k
+    items: dict = field(default_factory=dict)  # any others, by names such as "/walls/floor@style"
 
     def __post_init__(self):
         if np.ndim(self.edges) == 2:
@@ -68,7 +71,7 @@ class System:
             for name, array in zip(("atoms", "parameters", "type"), arrays, strict=False):
                 items[f"topology/{style}/{name}"] = array
         with h5py.File(path, "w") as file:
-            file.create_group("slabmd").attrs.update(version=1, units=self.units)
+            file.create_group("slabmd").attrs.update(version=3 if self.items else 1, units=self.units)
             file.create_group("settings").attrs.update(self.settings)
             if self.state:
                 file.create_group("state").attrs.update(self.state)
@@ -82,4 +85,4 @@ class System:
             for name, array in items.items():
                 if array is not None:
                     file[name] = np.asarray(array)
-        return path
+        return put(path, self.items)

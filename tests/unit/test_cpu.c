@@ -296,7 +296,6 @@ static Mover open_mover(CpuIsa isa, Sample *sample, const Friction *friction, bo
                     .half_kick = 0x1p-24f,
 
                     .friction = friction,
-                    .type_mask = sample->model.type_mask,
                     .work = device_allocate(&rank->device, WORK_STRIPES, sizeof(int64_t)),
                     .seed = 5,
                     .finishes = due & FINISH,
@@ -374,7 +373,10 @@ static void check_move(Sample *sample, CpuIsa isa, const Friction *friction, boo
 
 static void batches_move_as_single_atoms_do(void **state) {
     (void)state;
-    const Friction friction[] = {{0.9f, 0.4f}, {1.0f, 0.0f}, {0.1f, 1.0f}};
+    const Friction sorts[] = {{0.9f, 0.4f, 0}, {1.0f, 0.0f, 0}, {0.1f, 1.0f, 0}, {0.5f, 0.6f, 5}};
+    Friction friction[MOVED_ATOMS];
+    for (int kind = 0; kind < MOVED_ATOMS; kind++)
+        friction[kind] = sorts[kind % 4];
     Sample *sample = make_sample(
         (Recipe){MOVED_ATOMS, {6.0f, 7.0f, 8.0f}, 1.0f, 2.5f, LJ_TABLE, 3, NO_COULOMB, 0.5f, false});
     for (CpuIsa isa = CPU_PORTABLE; isa <= cpu_best_isa(); isa++) {

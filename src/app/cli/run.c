@@ -15,6 +15,8 @@
 static const Option physics_options[] = {
     {"--stage", "NAME", OPTION_TEXT, FIELD(stage), "run only this stage of a study; its number will do"},
     {"--friction", "RATE", OPTION_REAL, FIELD(overrides.friction), "Langevin friction of all atom types", 0, 1e12},
+    {"--strain-rate", "RATE", OPTION_REAL, FIELD(overrides.strain_rate),
+     "lengthen x by this share of its first length in each unit of time", -1e12, 1e12},
     {"--new-velocities", NULL, OPTION_FLAG, FIELD(overrides.new_velocities), "draw them at the temperature, even if the file has some"},
     {"--replicate", "AxBxC", OPTION_TRIPLE, FIELD(overrides.copies), "tile the system"},
     {"--ewald-tolerance", "X", OPTION_REAL, FIELD(overrides.ewald_tolerance),
@@ -23,7 +25,7 @@ static const Option physics_options[] = {
 
 static const Option file_options[] = {
     {"--trajectory", "FILE|none", OPTION_TEXT, PATH(TRAJECTORY), "frames in H5MD; name it *.h5md"},
-    {"--trajectory-atoms", "A-B,C-D", OPTION_TEXT, FIELD(trajectory_atoms), "only these rows, counted from 0"},
+    {"--trajectory-atoms", "NAME|A-B,C-D", OPTION_TEXT, FIELD(trajectory_atoms), "only this group, or these rows, counted from 0"},
     {"--fields", "FILE", OPTION_TEXT, PATH(FIELDS), "densities, potential and electric field on a grid"},
     {"--fields-every", "N", OPTION_INTEGER, FIELD(fields_every),
      "at the first step and each multiple of N (default: last step only)", 1, MOST_STEPS},
@@ -100,11 +102,12 @@ static void note_if_declined(RunRequest *request, OutputKind kind) {
 }
 
 bool run_request_parse(RunRequest *request, int count, char *const *arguments, Error *error) {
-    *request =
-        (RunRequest){.job.engine = engine_defaults,
-                     .options = {.overrides = {.friction = -1, .ewald_tolerance = -1, .copies = {1, 1, 1}},
-                                 .checkpoint_time = -1,
-                                 .max_time = -1}};
+    *request = (RunRequest){
+        .job.engine = engine_defaults,
+        .options = {
+            .overrides = {.friction = -1, .ewald_tolerance = -1, .strain_rate = NAN, .copies = {1, 1, 1}},
+            .checkpoint_time = -1,
+            .max_time = -1}};
     Job *job = &request->job;
     Overrides *overrides = &request->options.overrides;
     Operands operands;

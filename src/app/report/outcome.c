@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "comm/comm.h"
 #include "forces/tables/table_module.h"
+#include "model/freedom.h"
 
 enum { MAX_ROWS = 1 << 16, SECONDS_PER_DAY = 86400 };
 

@@ -114,7 +114,7 @@ static void report_settings(Json *json, Settings settings, const EngineOptions *
     json_close(json, '}');
 }
 
-static void report_energies(Json *json, const char *key, const EnergyRow *row) {
+static void report_energies(Json *json, const Model *model, const char *key, const EnergyRow *row) {
     json_open_row(json, key, '{');
     json_integer(json, "step", row->step);
     json_number(json, "time", row->time);
@@ -122,20 +122,23 @@ static void report_energies(Json *json, const char *key, const EnergyRow *row) {
         json_number(json, observables[n].name, *observed(&row->energies, n));
     json_number(json, "volume", row->energies.volume);
     json_numbers(json, "pressure_tensor", row->energies.pressure_tensor, TENSOR_PARTS);
+    ReadingName names[MOST_READINGS];
+    for (int n = 0, count = protocol_reading_names(&model->protocol, names); n < count; n++)
+        json_number(json, names[n], row->energies.readings[n]);
     json_close(json, '}');
 }
 
 static void report_history(Json *json, const Outcome *outcome, bool passed) {
     json_open(json, "energy", '{');
     if (outcome->row_count > 0)
-        report_energies(json, "initial", &outcome->rows[0]);
+        report_energies(json, outcome->model, "initial", &outcome->rows[0]);
     if (passed)
-        report_energies(json, "final", &outcome->last_row);
+        report_energies(json, outcome->model, "final", &outcome->last_row);
     json_open(json, "table", '[');
     for (int n = 0; n < outcome->row_count; n++)
-        report_energies(json, NULL, &outcome->rows[n]);
+        report_energies(json, outcome->model, NULL, &outcome->rows[n]);
     if (outcome->row_count > 0 && outcome->rows[outcome->row_count - 1].step != outcome->last_row.step)
-        report_energies(json, NULL, &outcome->last_row);
+        report_energies(json, outcome->model, NULL, &outcome->last_row);
     json_close(json, ']');
     json_close(json, '}');
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "app/report/build.h"
+#include "app/report/protocol.h"
 #include "app/report/provenance.h"
 #include "app/report/terminal.h"
 #include "comm/library.h"
@@ -70,9 +71,7 @@ static void show_types(const Model *model) {
 static void show_coulomb(const Model *model) {
     const Coulomb *coulomb = &model->coulomb;
     const char *length = unit_names(model->units)->length;
-    double charge = 0;
-    for (int kind = 0; kind < model->kind_count; kind++)
-        charge += model->kinds[kind].charge * (double)model->population[kind];
+    double charge = model_charge(model);
     say("Coulomb      %s, cutoff %g %s", coulomb_method_names[coulomb->method], coulomb->cutoff, length);
     if (coulomb->method == COULOMB_REACTION_FIELD)
         say(", dielectric %g%s", coulomb->dielectric,
@@ -159,7 +158,8 @@ static void show_settings(const Model *model) {
         model_last_step(model) - model->step, settings->dt, unit->time, model->step, model->time);
     if (model->unfinished.steps_done > 0)
         say("             these are the rest of a run of %" PRId64 "\n", settings->steps);
-    say("Thermostat   %s", thermostat_names[settings->thermostat]);
+    say("Thermostat   %s",
+        model->protocol.baths.count ? "for each group" : thermostat_names[settings->thermostat]);
     if (settings->thermostat != THERMOSTAT_NONE && settings->temperature >= 0)
         say(" at %g %s", ramp_at(thermostat_ramp(settings), model->step), unit->temperature);
     if (settings->thermostat == THERMOSTAT_BUSSI)
@@ -176,6 +176,7 @@ static void show_settings(const Model *model) {
         say(" /%s", unit->time);
     }
     say(", seed %" PRIu64 "\n", settings->seed);
+    show_group_controls(model);
     if (settings->final_temperature >= 0) {
         int64_t first = settings->ramp_steps ? settings->ramp_first_step : model->step;
         say("Ramp         from %g at step %" PRId64 " to %g %s at step %" PRId64 ", then level\n",
@@ -212,6 +213,7 @@ void show_system(const Model *model) {
     show_contents(model->title, model->units, model->atoms, &model->box);
     show_types(model);
     show_force_field(model);
+    show_surroundings(model);
 }
 
 void show_stage(const StageInfo *stage) {

@@ -12,11 +12,14 @@
 #include "base/text.h"
 #include "io/observables.h"
 
-enum { LINE_BYTES = 2048, COLUMNS = 1 + OBSERVABLES + 1 + TENSOR_PARTS }; /* beside the step */
+enum {
+    LINE_BYTES = 4096,
+    COLUMNS = 1 + OBSERVABLES + 1 + TENSOR_PARTS
+}; /* beside the step and the readings */
 
 /* ---- Rows as text ---- */
 
-static void make_header(char header[LINE_BYTES]) {
+static void make_header(const EnergyLog *log, char header[LINE_BYTES]) {
     static const char *const parts[] = {"xx", "yy", "zz", "xy", "xz", "yz"};
     int used = snprintf(header, LINE_BYTES, "step,time");
     for (int n = 0; n < OBSERVABLES; n++)
@@ -24,6 +27,8 @@ static void make_header(char header[LINE_BYTES]) {
     used += snprintf(header + used, LINE_BYTES - used, ",volume");
     for (int n = 0; n < TENSOR_PARTS; n++)
         used += snprintf(header + used, LINE_BYTES - used, ",pressure_tensor_%s", parts[n]);
+    for (int n = 0; n < log->readings; n++)
+        used += snprintf(header + used, LINE_BYTES - used, ",%s", log->reading_names[n]);
     snprintf(header + used, LINE_BYTES - used, "\n");
 }
 
@@ -33,13 +38,15 @@ static double *column_of(EnergyRow *row, int column) {
         return &row->time;
     if (column <= OBSERVABLES)
         return (double *)observed(&row->energies, column - 1);
+    if (column >= COLUMNS)
+        return &row->energies.readings[column - COLUMNS];
     int part = column - (OBSERVABLES + 2);
     return part < 0 ? &row->energies.volume : &row->energies.pressure_tensor[part];
 }
 
-static void format_row(EnergyRow row, char line[LINE_BYTES]) {
+static void format_row(const EnergyLog *log, EnergyRow row, char line[LINE_BYTES]) {
     int used = snprintf(line, LINE_BYTES, "%" PRId64, row.step);
-    for (int column = 0; column < COLUMNS; column++) {
+    for (int column = 0; column < COLUMNS + log->readings; column++) {
         char text[NUMBER_BYTES];
         text_of_number(*column_of(&row, column), text);
         used += snprintf(line + used, LINE_BYTES - used, ",%s", text);
@@ -47,13 +54,13 @@ static void format_row(EnergyRow row, char line[LINE_BYTES]) {
     snprintf(line + used, LINE_BYTES - used, "\n");
 }
 
-static bool parse_row(const char *line, EnergyRow *row) {
+static bool parse_row(const EnergyLog *log, const char *line, EnergyRow *row) {
     char *end;
     int column = 0;
     row->step = strtoll(line, &end, 10);
-    for (; column < COLUMNS && end > line && *end == ','; column++)
+    for (; column < COLUMNS + log->readings && end > line && *end == ','; column++)
         *column_of(row, column) = strtod(end + 1, &end);
-    return column == COLUMNS && *end == '\n';
+    return column == COLUMNS + log->readings && *end == '\n';
 }
 
 /* ---- Whose rows an old file holds ---- */
@@ -67,11 +74,11 @@ typedef struct {
 static OldLog read_old(FILE *file, int64_t step, EnergyLog *log) {
     char line[LINE_BYTES], header[LINE_BYTES];
     OldLog old = {0};
-    make_header(header);
+    make_header(log, header);
     for (int64_t number = 1; fgets(line, sizeof line, file) && !feof(file);
          number++) { /* a kill may cut the last line */
         EnergyRow row = {0};
-        if (number == 1 ? strcmp(line, header) != 0 : !parse_row(line, &row))
+        if (number == 1 ? strcmp(line, header) != 0 : !parse_row(log, line, &row))
             return (OldLog){.bad_line = number};
         if (number > 1 && (row.step > step || log->dropped > 0)) {
             log->dropped++;
@@ -139,6 +146,7 @@ bool energy_log_examine(EnergyLog *log, const Model *model, const EnergyRow *fir
     FILE *file = fopen(log->path, "r");
     if (!file)
         return error_set(error, STATUS_INPUT, "cannot read %s: %s", log->path, strerror(errno));
+    log->readings = protocol_reading_names(&model->protocol, log->reading_names);
     OldLog old = read_old(file, model->step, log);
     log->inode = inode_of(file);
     bool failed = ferror(file);
@@ -166,15 +174,16 @@ static bool check_written(const EnergyLog *log, bool written, Error *error) {
     return written || error_set(error, STATUS_MACHINE, "cannot write %s: %s", log->path, strerror(errno));
 }
 
-bool energy_log_start(EnergyLog *log, Error *error) {
+bool energy_log_start(EnergyLog *log, const Model *model, Error *error) {
     if (!log->path)
         return true;
+    log->readings = protocol_reading_names(&model->protocol, log->reading_names);
     if (log->kept_bytes > 0) {
         log->stream = truncate(log->path, log->kept_bytes) == 0 ? fopen(log->path, "a") : NULL;
         return check_written(log, log->stream != NULL, error);
     }
     char header[LINE_BYTES];
-    make_header(header);
+    make_header(log, header);
     log->stream = path_open_for_writing(log->path);
     log->inode = log->stream && !path_is_stream(log->path) ? inode_of(log->stream) : 0;
     return check_written(log, log->stream && fputs(header, log->stream) >= 0, error);
@@ -184,7 +193,7 @@ bool energy_log_add(EnergyLog *log, const EnergyRow *row, Error *error) {
     if (!log->stream || row->step <= log->last_step)
         return true;
     char line[LINE_BYTES];
-    format_row(*row, line);
+    format_row(log, *row, line);
     if (!check_written(log, fputs(line, log->stream) >= 0 && fflush(log->stream) == 0, error))
         return false;
     log->last_step = row->step;

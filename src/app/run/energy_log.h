@@ -20,6 +20,8 @@ typedef struct {
     int64_t kept_bytes; /* of an old file that is continued */
     int64_t dropped;    /* its rows after the run's first step */
     uint64_t inode;     /* 0 for a pipe or a device */
+    int readings;       /* the columns that a protocol adds */
+    ReadingName reading_names[MOST_READINGS];
 } EnergyLog;
 
 /* Prepares to append to the file, and changes nothing. False, with STATUS_INPUT, if it is another run's, or
@@ -30,7 +32,7 @@ bool energy_log_examine(EnergyLog *log, const Model *model, const EnergyRow *fir
 
 /* These do nothing without a path. Starting continues the file if it was examined, and otherwise empties it.
  */
-bool energy_log_start(EnergyLog *log, Error *error);
+bool energy_log_start(EnergyLog *log, const Model *model, Error *error);
 bool energy_log_add(EnergyLog *log, const EnergyRow *row, Error *error);
 bool energy_log_sync(EnergyLog *log, Error *error);
 bool energy_log_close(EnergyLog *log, Error *error);

@@ -11,7 +11,9 @@
 #include "io/system/system_reader.h"
 #include "model/ewald.h"
 #include "model/flat.h"
+#include "model/freedom.h"
 #include "model/kinds.h"
+#include "model/protocol_checks.h"
 #include "model/site_groups.h"
 #include "physics/random.h"
 #include "physics/sum.h"
@@ -85,6 +87,13 @@ static int first_id(const Comm *comm, const Model *model, int rank) {
     return (int)share_start(model->atoms, rank, comm->size);
 }
 
+static bool fit_protocol(const Comm *comm, Model *model, const Share *share, Error *error) {
+    if (protocol_check_kinds(model, error))
+        count_constraints(model, share, error);
+    comm_sum(comm, model->protocol.constrained_halves, MOST_ACTED_ON + 1);
+    return comm_agree(comm, error);
+}
+
 /* Takes the cell's model to that of the whole. */
 static bool take_share(const Comm *comm, Listing *cell, const int copies[3], Model *model, Share *share,
                        Error *error) {
@@ -94,6 +103,8 @@ static bool take_share(const Comm *comm, Listing *cell, const int copies[3], Mod
         return error_set(error, STATUS_INPUT, "the position restraints would pass the limit of %d",
                          INT32_MAX);
     restraints_tile(&model->restraints, &model->box, cell->atoms, cell->count, copies);
+    if (!protocol_tile(model, copies, error))
+        return false;
     tiling_enlarge(copies, model);
     if (!load_check_box(model, error))
         return false;
@@ -113,7 +124,7 @@ static bool take_share(const Comm *comm, Listing *cell, const int copies[3], Mod
     if (sound)
         merge_kinds(comm, &kinds, model, share);
     catalogue_destroy(&kinds);
-    return sound;
+    return sound && fit_protocol(comm, model, share, error);
 }
 
 static bool finish(bool loaded, Listing *cell, Model *model, Share *share) {

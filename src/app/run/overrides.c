@@ -27,6 +27,25 @@ static void settle_ramp(const SettingChanges *changes, const Settings *stored, M
     settings->ramp_first_step = settings->ramp_steps > 0 ? model->step : 0;
 }
 
+/* An option for the whole system takes the place of what the file has for its groups. */
+static bool replace_groups(const Overrides *overrides, const Settings *stored, const char *input,
+                           Model *model, Error *error) {
+    const SettingChanges *changes = &overrides->changes;
+    Protocol *protocol = &model->protocol;
+    if (IS_CHANGED(changes, remove_drift))
+        protocol->drift_groups.count = 0;
+    if (IS_CHANGED(changes, thermostat))
+        protocol->baths.count = 0;
+    if (protocol->baths.count && !overrides->may_be_idle && model->has_velocities &&
+        model->settings.temperature != stored->temperature)
+        return error_set(
+            error, STATUS_INPUT,
+            "--temperature would change nothing: the groups of %s have their own; add --thermostat "
+            "to replace their thermostats",
+            input);
+    return true;
+}
+
 static bool settle_thermostat(const Overrides *overrides, const Settings *stored, const char *input,
                               Model *model, Error *error) {
     const SettingChanges *changes = &overrides->changes;
@@ -35,6 +54,8 @@ static bool settle_thermostat(const Overrides *overrides, const Settings *stored
         model->has_history = false;
     if (overrides->new_velocities)
         model->has_velocities = false;
+    if (!replace_groups(overrides, stored, input, model, error))
+        return false;
     settle_ramp(changes, stored, model);
     for (int type = 0; overrides->friction >= 0 && type < model->type_count; type++)
         model->types[type].friction = overrides->friction;
@@ -74,7 +95,7 @@ static bool check_axes(const BarostatSettings *barostat, int dimensions, const c
 static bool check_barostat(const Model *model, const char *input, Error *error) {
     const Settings *settings = &model->settings;
     const BarostatSettings *barostat = &settings->barostat;
-    if (settings->temperature < 0)
+    if (settings->temperature < 0 && !model->protocol.baths.count)
         return error_set(error, STATUS_INPUT, "the barostat needs --temperature: %s stores none", input);
     if (barostat_interval(barostat, settings->dt) == 0)
         return error_set(error, STATUS_INPUT,
@@ -89,6 +110,42 @@ static bool check_barostat(const Model *model, const char *input, Error *error) 
     return check_axes(barostat, box_dimensions(&model->box), input, error);
 }
 
+/* The barostat leaves alone the axes that are open, or strained at a set rate. */
+static bool spare_axes(Model *model, const char *input, Error *error) {
+    BarostatSettings *barostat = &model->settings.barostat;
+    const unsigned spared = model->box.open_axes | protocol_deformed_axes(&model->protocol);
+    const int coupled = barostat_coupled_axes(barostat, box_dimensions(&model->box));
+    for (int axis = 0; axis < 3; axis++) {
+        if (!(spared >> axis & 1) || barostat->compressibility[axis] == 0)
+            continue;
+        if (axis < coupled && coupled > 1)
+            return error_set(error, STATUS_INPUT,
+                             "%s: the %s barostat would scale %c, which is %s; use --barostat anisotropic%s",
+                             input, barostat_names[barostat->kind], 'x' + axis,
+                             model->box.open_axes >> axis & 1 ? "open" : "strained at a set rate",
+                             spared == 4 ? " or semiisotropic" : "");
+        barostat->compressibility[axis] = 0;
+    }
+    return true;
+}
+
+/* A job that repeats the option on its own checkpoint goes on with the same strain. */
+static bool settle_strain(double rate, const char *input, Model *model, Error *error) {
+    Protocol *protocol = &model->protocol;
+    if (isnan(rate))
+        return true;
+    if (rate != 0 && model->box.open_axes & 1)
+        return error_set(error, STATUS_INPUT, "--strain-rate needs a periodic x, and that of %s is open",
+                         input);
+    Deformation *only = protocol->deformations.list;
+    if (protocol->deformations.count == 1 && deformed_axis(only) == 0 && rate != 0 && only->rate == rate)
+        return true;
+    protocol->deformations.count = rate != 0;
+    *only = (Deformation){
+        .name = "x", .rate = rate, .length = NAN, .duration = NAN, .start_time = NAN, .start_length = NAN};
+    return true;
+}
+
 static bool settle_barostat(const Overrides *overrides, const Settings *stored, const char *input,
                             Model *model, Error *error) {
     const SettingChanges *changes = &overrides->changes;
@@ -98,7 +155,7 @@ static bool settle_barostat(const Overrides *overrides, const Settings *stored, 
         if (stored->barostat.compressibility[axis] == 0)
             barostat->compressibility[axis] = 0;
     if (barostat->kind != BAROSTAT_NONE)
-        return check_barostat(model, input, error);
+        return spare_axes(model, input, error) && check_barostat(model, input, error);
     for (const Option *setting = settings_table; setting->name && !overrides->may_be_idle; setting++)
         if (setting->section == SETTINGS_BAROSTAT && setting->offset != offsetof(Settings, barostat.kind) &&
             changes_include(changes, setting->offset))
@@ -136,8 +193,8 @@ static void change_ewald_tolerance(double tolerance, Coulomb *coulomb) {
 static bool check_effects(const Overrides *overrides, const Settings *stored, const char *input,
                           const Model *model, Error *error) {
     const Settings *settings = &model->settings;
-    bool heats = settings->thermostat != THERMOSTAT_NONE || !model->has_velocities ||
-                 settings->barostat.kind != BAROSTAT_NONE;
+    bool heats =
+        model_has_thermostat(model) || !model->has_velocities || settings->barostat.kind != BAROSTAT_NONE;
     if (IS_CHANGED(&overrides->changes, temperature) && settings->temperature != stored->temperature &&
         !heats)
         return error_set(
@@ -145,8 +202,7 @@ static bool check_effects(const Overrides *overrides, const Settings *stored, co
             "--temperature would change nothing: %s has velocities, and there is no thermostat; add "
             "--new-velocities or --thermostat",
             input);
-    if (settings->seed != stored->seed &&
-        !(heats && fmax(settings->temperature, settings->final_temperature) > 0) && !model->is_replicated)
+    if (settings->seed != stored->seed && !(heats && model_hottest(model) > 0) && !model->is_replicated)
         return error_set(error, STATUS_INPUT,
                          "--seed would change nothing: this run of %s draws no random numbers; add "
                          "--new-velocities or --thermostat, at a temperature above 0",
@@ -174,6 +230,7 @@ bool overrides_apply(const Overrides *overrides, const char *input, Model *model
         IS_CHANGED(changes, restraint_scale) && (model->restraints.count || !overrides->may_be_idle);
     double scale = scales ? changes->values.restraint_scale : -1;
     return settle_thermostat(overrides, &stored, input, model, error) &&
+           settle_strain(overrides->strain_rate, input, model, error) &&
            settle_barostat(overrides, &stored, input, model, error) &&
            (overrides->may_be_idle || check_effects(overrides, &stored, input, model, error)) &&
            scale_restraints(scale, input, model, error) && ewald_choose(model, error);

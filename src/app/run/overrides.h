@@ -9,6 +9,7 @@
 typedef struct {
     SettingChanges changes;
     double friction, ewald_tolerance; /* negative if not given */
+    double strain_rate;               /* NaN if not given */
     bool new_velocities;
     bool may_be_idle; /* a change that has no effect is no mistake, as another stage may have a use for it */
     int copies[3];    /* which the model has been loaded with */

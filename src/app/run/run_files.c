@@ -136,7 +136,7 @@ static bool start_all(RunFiles *files, Error *error) {
         field_sums_clear(&files->sums, last_fields);
 
     tell_of_dropping(files, OUTPUT_LOG, files->log.dropped);
-    return energy_log_start(&files->log, error);
+    return energy_log_start(&files->log, files->stage->model, error);
 }
 
 bool run_files_open(RunFiles *files, Error *error) {

@@ -1,5 +1,7 @@
 #include "app/run/run_options.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -15,6 +17,25 @@ static int64_t table_interval(int64_t steps) {
         for (int n = 0; n < 3; n++)
             if (leading[n] * power * DEFAULT_TABLE_ROWS >= steps)
                 return leading[n] * power;
+}
+
+static bool select_atoms(RunOptions *options, const Model *model, Error *error) {
+    const char *text = options->trajectory_atoms;
+    const NamedGroup *group = text ? groups_find(&model->groups, text) : model->groups.trajectory;
+    options->selection = (Selection){0, options->listed_rows};
+    if (group && selection_size(&group->rows, 0) < model->atoms)
+        options->selection = group->rows;
+    if (group || !text || strcmp(text, "all") == 0)
+        return true;
+    if (!isalpha((unsigned char)text[0]))
+        return selection_parse(&options->selection, "--trajectory-atoms", text, model->atoms, error);
+    char names[256] = "all";
+    for (int n = 0; n < model->groups.count; n++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), ", %s", model->groups.list[n].name);
+    return error_set(
+        error, STATUS_INPUT,
+        "--trajectory-atoms %s: expected rows such as 0-99,150, or one of the input's groups: %s", text,
+        names);
 }
 
 static bool settle_trajectory(RunOptions *options, const Outputs *outputs, Model *model, Error *error) {
@@ -39,7 +60,7 @@ static bool settle_trajectory(RunOptions *options, const Outputs *outputs, Model
         settings->write = 0;
     else if (!settings->write)
         settings->write = WRITE_POSITION;
-    return !rows || selection_parse(&options->selection, "--trajectory-atoms", rows, model->atoms, error);
+    return select_atoms(options, model, error);
 }
 
 /* The log has the terminal's rows, unless it has an interval of its own. --energy-every overrides the file's.

@@ -14,7 +14,8 @@ typedef struct {
     unsigned declined; /* a bit for each OutputKind whose file was named "none" */
     int64_t energy_every, fields_every, fields_average;
     const char *trajectory_atoms;
-    Selection selection; /* those atoms */
+    Selection selection;              /* those atoms */
+    RowRange listed_rows[MAX_RANGES]; /* its ranges, unless they are a named group's */
     double checkpoint_time, max_time;
     int64_t warmup;
     bool quiet;

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "io/system/stages_file.h"
 #include "md/velocity_change.h"
+#include "model/boundary.h"
 #include "model/tiling.h"
 
 void study_blame(const StageInfo *stage, Error *error) {
@@ -144,7 +145,7 @@ static void take_over(Study *study, PlannedStage *stage, const Model *end) {
             model->names = other->model.names;
         other->model.names = (Names){0};
     }
-    model->box = end->box;
+    boundary_take_over(model, &end->box, &study->share);
     model->has_velocities = end->has_velocities;
     model->is_replicated = end->is_replicated;
     model->is_checkpoint = end->is_checkpoint;

@@ -34,6 +34,7 @@ static void restore_descent(const StageEntry *entry, Share *share) {
 static Model model_at_end(const Minimization *work, const Model *model) {
     Model end = *model;
     end.is_checkpoint = true;
+    end.protocol.pulls = work->still.protocol.pulls; /* with what they have taken from the start */
     end.is_replicated = end.has_history = false;
     end.history = (History){0};
     end.after_langevin =

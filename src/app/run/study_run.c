@@ -31,6 +31,8 @@ static bool choose_stages(Course *course, Error *error) {
     if (name)
         course->first = course->last = study_find(study, name, course->job->outputs.input, error);
     course->caps_steps = !name && study->count > 1;
+    if (course->caps_steps && !isnan(course->asked->overrides.strain_rate))
+        error_set(error, STATUS_INPUT, "--strain-rate is for one stage of a study; choose it with --stage");
     for (course->drawing = course->first; course->drawing >= 0 && course->drawing < course->last;
          course->drawing++)
         if (is_run(course, course->drawing))

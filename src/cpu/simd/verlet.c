@@ -66,7 +66,7 @@ INLINE void friction_steps(const VerletArguments *verlet, int64_t step, int coun
     RandomBits bits[BATCH];
     const Vec noise = noise_gain(verlet, step);
     for (int n = 0; n < count; n++)
-        friction[n] = friction_of(verlet, position_in_rows(&atoms->high, n).tag);
+        friction[n] = verlet->friction[position_in_rows(&atoms->low, n).tag];
     for (int n = 0; n < count; n++)
         bits[n] = friction_bits(verlet, position_in_rows(&atoms->reference, n).tag, step);
     for (int n = 0; n < count; n++) {

@@ -107,14 +107,15 @@ INLINE void measured_term_forces(const ForceView *view, int n) {
         return;
     BondedTerm term = view->lists.terms[n];
     int style = view->field.parameters[term.row].style;
-    SumIndex which = style == STYLE_CMAP                ? SUM_CMAP
-                     : style >= STYLE_IMPROPER_HARMONIC ? SUM_IMPROPER
-                     : style >= STYLE_FIRST_TORSION     ? SUM_DIHEDRAL
-                                                        : SUM_ANGLE;
+    SumIndex which = style == STYLE_CMAP                 ? SUM_CMAP
+                     : style == STYLE_DIHEDRAL_RESTRAINT ? SUM_RESTRAINT
+                     : style >= STYLE_IMPROPER_HARMONIC  ? SUM_IMPROPER
+                     : style >= STYLE_FIRST_TORSION      ? SUM_DIHEDRAL
+                                                         : SUM_ANGLE;
     Virial virial = no_virial();
     float energy = evaluate_term(view, &term, &virial);
     NO_UNROLL
-    for (int sum = SUM_ANGLE; sum <= SUM_CMAP; sum++)
+    for (int sum = SUM_ANGLE; sum <= SUM_RESTRAINT; sum++)
         accumulate(&view->state, (SumIndex)sum, sum == (int)which ? energy : 0);
     accumulate_virial(&view->state, &virial);
 }

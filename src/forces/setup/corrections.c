@@ -87,11 +87,11 @@ static double self_energy(const Model *model, const ForceField *field) {
  * must then interact with that background too. */
 static void add_background(const Model *model, CorrectionTerms *per_volume) {
     const Ewald *ewald = &model->coulomb.ewald;
-    double net = 0;
-    for (int kind = 0; kind < model->kind_count; kind++)
-        net += (double)model->population[kind] * model->kinds[kind].charge;
+    double net = model_charge(model);
     per_volume->coulomb =
         -PI / 3 * model->coulomb.constant * splitting_spread(ewald->scheme) * pow(net * ewald->cutoff, 2);
+    if (model->box.open_axes) /* it fills the empty room too */
+        per_volume->coulomb *= (model->box.faces[2][1] - model->box.faces[2][0]) / model->box.edges[2];
     per_volume->virial += 3 * per_volume->coulomb;
 }
 

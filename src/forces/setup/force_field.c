@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "forces/setup/cmap.h"
 #include "forces/setup/pair_tables.h"
+#include "model/freedom.h"
 #include "model/site_groups.h"
 
 /* Joins the styles' parameter tables into one, and notes where each begins. */
@@ -63,6 +64,10 @@ static KindPairs pairs_of(const Model *model, const Kind *kind, ForceField *fiel
     return pairs;
 }
 
+static float inverse_mass_of(const Model *model, const Kind *kind) {
+    return kind->mass ? (float)(1 / kind->mass) * (is_frozen(model, kind->groups) ? FROZEN_MOBILITY : 1) : 0;
+}
+
 static void upload_kinds(Device *device, const Model *model, ForceField *field) {
     FieldTables *tables = &field->tables;
     KindPairs *pairs = allocate(model->kind_count, sizeof *pairs);
@@ -71,8 +76,8 @@ static void upload_kinds(Device *device, const Model *model, ForceField *field) 
     for (int n = 0; n < model->kind_count; n++) {
         const Kind *kind = &model->kinds[n];
         pairs[n] = pairs_of(model, kind, field);
-        traits[n] = (KindTraits){species_tag(model, field, kind), kind->mass ? (float)(1 / kind->mass) : 0,
-                                 kind->anchor, kind->terms};
+        traits[n] = (KindTraits){species_tag(model, field, kind), inverse_mass_of(model, kind), kind->anchor,
+                                 kind->terms};
         tables->has_exclusions |= kind->exclusions > 0;
         tables->most_listed = greater(tables->most_listed, pairs[n].listed);
         tables->most_terms = greater(tables->most_terms, kind->terms);

@@ -171,8 +171,7 @@ static void add_motion(Scales *scales, double energy) {
 
 /* At the hotter end of a ramp, so that the unit is the same all along it. */
 static double thermal_energy(const Model *model) {
-    const Settings *settings = &model->settings;
-    return model_boltzmann(model) * fmax(fmax(settings->temperature, settings->final_temperature), 0);
+    return model_boltzmann(model) * model_hottest(model);
 }
 
 static double finest_unit(const Scales *scales) {

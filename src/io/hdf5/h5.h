@@ -98,6 +98,11 @@ void h5_each_text(H5File *file, const char *name, int64_t count, TextVisitor vis
 /* Refuses any member of the group that the null-ended list lacks. Attributes are listed as "@name". */
 void h5_allow_only(H5File *file, const char *group, const char *const *known);
 
+/* Puts the names of a group's members, in order, into buffers as h5_texts() does, and returns their number.
+ * An absent group has none. More than `most` are refused, and so is a name that is too long or no name of
+ * ours. */
+int h5_list_members(H5File *file, const char *known_as, int most, char *names, size_t size, size_t stride);
+
 /* A dataset of numbers, seen as rows and columns. A vector may stand for one row or one column. */
 typedef struct {
     hid_t id;

@@ -270,6 +270,41 @@ void h5_allow_only(H5File *file, const char *group, const char *const *known) {
     }
 }
 
+typedef struct {
+    H5File *file;
+    const char *group;
+    TextBuffers names;
+    int count, most;
+} Members;
+
+static herr_t list_member(hid_t group, const char *name, const H5L_info_t *info, void *context) {
+    (void)group, (void)info;
+    Members *members = context;
+    if (members->count == members->most)
+        return !h5_refuse(members->file, "%s has more than the limit of %d members", members->group,
+                          members->most);
+    char *kept = members->names.texts + members->count++ * members->names.stride;
+    copy_text(name, members->names.size + 1, kept, members->names.size);
+    if (strcmp(kept, name) == 0 && !strchr(name, '@'))
+        return 0;
+    return !h5_refuse(members->file, "%s/%s: a name can have up to %zu bytes, and no @ or control character",
+                      members->group, kept, members->names.size - 1);
+}
+
+int h5_list_members(H5File *file, const char *known_as, int most, char *names, size_t size, size_t stride) {
+    char group[H5_NAME_SIZE];
+    if (!h5_place(file, known_as, group) || !h5_is_stored(file, group))
+        return 0;
+    Members members = {file, group, {names, size, stride}, 0, most};
+    hid_t id = H5Oopen(file->id, group, H5P_DEFAULT);
+    if (h5_check(file, id, group) && H5Iget_type(id) != H5I_GROUP)
+        h5_refuse(file, "%s should be a group, not a dataset", group);
+    if (h5_ok(file))
+        h5_check(file, H5Literate(id, H5_INDEX_NAME, H5_ITER_INC, NULL, list_member, &members), group);
+    h5_release(id);
+    return h5_ok(file) ? members.count : 0;
+}
+
 static void refuse_shape(H5File *file, const char *name, int rank, const hsize_t *shape,
                          const int64_t wanted[2]) {
     char found[128] = "", sizes[2][24] = {"n", "m"};

@@ -4,8 +4,11 @@
 
 #include "base/memory.h"
 #include "io/identity.h"
+#include "io/system/boundary_file.h"
 #include "io/system/box_file.h"
+#include "io/system/groups_file.h"
 #include "io/system/potentials_file.h"
+#include "io/system/protocol_file.h"
 #include "io/system/read_parts.h"
 #include "io/system/restraints_file.h"
 #include "io/system/settings_file.h"
@@ -159,8 +162,16 @@ void read_model(H5File *file, Model *model) {
     h5_allow_only(file, "/forcefield", NAMES("lj", "table", "eam", "coulomb", "restraints"));
     read_short_range(file, model);
     read_coulomb(file, &model->coulomb);
+    /* A file of an earlier version was free to use these names for anything. */
+    bool may_have_protocol = h5_number(file, "/slabmd@version", ANY_NUMBER, 0) >= 3;
+    if (may_have_protocol)
+        boundary_read(file, model);
     restraints_read(file, model);
     read_types(file, model);
     settings_read(file, model);
     state_read(file, model);
+    if (may_have_protocol) {
+        groups_read(file, model->atoms, &model->groups);
+        protocol_read(file, model);
+    }
 }

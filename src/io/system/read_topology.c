@@ -60,6 +60,8 @@ static Interval sensible(Style style, int column) {
     case STYLE_IMPROPER_HARMONIC:
     case STYLE_IMPROPER_UNSIGNED:
         return column == 1 ? twist : ANY_NUMBER;
+    case STYLE_DIHEDRAL_RESTRAINT:
+        return (Interval[]){NOT_NEGATIVE, twist, angle}[column];
     case STYLE_CONSTRAINT:
         return POSITIVE;
     default:

@@ -63,7 +63,9 @@ static void read_identity(H5File *file, const char *group, StageInfo *stage) {
 static void check_members(H5File *file, const char *group) {
     h5_allow_only(file, group,
                   NAMES("@name", "@task", "@force_tolerance", "@first_step", "@new_velocities", "velocity",
-                        "settings", "forcefield", "topology", "types", "particles"));
+                        "settings", "forcefield", "topology", "types", "particles", "groups", "holds",
+                        "thermostats", "drift_removal", "walls", "constant_forces", "pulls", "boundary",
+                        "deform"));
     for (const char *const *part = NAMES("position", "image", "velocity", "box/edges", "box/origin"); *part;
          part++)
         if (h5_has(file, ITEM(ITEM(group, "/particles/all/"), *part)))

@@ -7,10 +7,13 @@
 
 #include "base/memory.h"
 #include "io/identity.h"
+#include "io/system/boundary_file.h"
 #include "io/system/box_file.h"
 #include "io/system/field_sums_file.h"
+#include "io/system/groups_file.h"
 #include "io/system/names_file.h"
 #include "io/system/potentials_file.h"
+#include "io/system/protocol_file.h"
 #include "io/system/restraints_file.h"
 #include "io/system/settings_file.h"
 #include "io/system/stages_file.h"
@@ -140,6 +143,9 @@ SystemWriter *system_writer_begin(const char *path, const Model *model) {
     write_coulomb(file, &model->coulomb);
     potentials_write(file, &model->potentials);
     restraints_write(file, &model->restraints, &model->box);
+    boundary_write(file, model);
+    groups_write(file, &model->groups);
+    protocol_write(file, model);
     settings_write(file, &model->settings);
     if (model->is_checkpoint)
         state_write(file, model);

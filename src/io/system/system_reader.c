@@ -209,6 +209,8 @@ bool system_reader_list(SystemReader *reader, Model *model, Listing *listing, Er
     if (h5_has(file, "/state/position_bits"))
         read_exact_positions(reader);
     comm_agree(reader->comm, &file->error);
+    for (int n = 0; model->groups.acted_on && n < listing->count; n++)
+        listing->properties[n].groups = groups_of_atom(&model->groups, listing->first + n);
     read_topology(reader->comm, file, model, listing);
     if (model->box.is_flat && flat_misfit(model))
         h5_refuse(file, "%s needs three dimensions, and /slabmd@dimensions is 2", flat_misfit(model));

@@ -24,7 +24,7 @@ typedef enum {
 
 typedef struct ALIGNED(16) {
     int64_t position[3];
-    int32_t id, species;
+    int32_t id, kind;
     Motion motion;
     Vec force; /* in quanta */
     /* In a message, its slot. After the solver, its index if this rank is to keep the result, and else -1. */
@@ -71,12 +71,9 @@ ANYWHERE size_t workspace_bytes(const Pattern *pattern) {
 INLINE PieceAtom piece_atom(const AtomArrays *atoms, int i, int place) {
     Atom atom = load_atom(atoms, i);
     FixedForce force = force_on(atoms, i);
-    PieceAtom made = {{atom.position[0], atom.position[1], atom.position[2]},
-                      atom.id,
-                      species_of(atoms, i),
-                      atoms->motion[i],
-                      vec((float)force.x, (float)force.y, (float)force.z),
-                      place};
+    PieceAtom made = {
+        {atom.position[0], atom.position[1], atom.position[2]}, atom.id, atom.kind, atoms->motion[i],
+        vec((float)force.x, (float)force.y, (float)force.z),    place};
     return made;
 }
 

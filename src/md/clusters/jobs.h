@@ -41,7 +41,7 @@ INLINE void apply_friction(const VerletArguments *verlet, Solver *solver, Shape 
     int64_t before = own_kinetic_energy(solver);
     FOR_OWN_ATOMS(n, solver) {
         PieceAtom *atom = &solver->atoms[n];
-        friction_step(friction_of(verlet, atom->species), noise, friction_bits(verlet, atom->id, step),
+        friction_step(verlet->friction[atom->kind], noise, friction_bits(verlet, atom->id, step),
                       &atom->motion);
     }
     project_velocities(solver);

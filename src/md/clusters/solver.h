@@ -57,7 +57,8 @@ INLINE Solver solver_create(Team team, const PieceArguments *work, const Pattern
 }
 
 INLINE double mobility(const Solver *solver, int atom) {
-    return solver->has_unit_masses ? 1.0 : (double)solver->atoms[atom].motion.inverse_mass;
+    const double inverse_mass = solver->atoms[atom].motion.inverse_mass;
+    return solver->has_unit_masses ? minimizer_inverse_mass(inverse_mass) : inverse_mass;
 }
 
 INLINE Vec3d change_along(const Solver *solver, PieceLink link) {

@@ -1,9 +1,8 @@
 /* The barostat, as two Couplings: the strain, and the probe one step later. md/couple/barostat_kernels.h has
  * the method. The new box takes effect after the drift, so no force is computed twice. */
-#include "forces/setup/corrections.h"
-#include "md/clusters/clusters.h"
 #include "md/couple/barostat_kernels.h"
-#include "md/couple/coupling.h"
+#include "md/couple/baths.h"
+#include "md/couple/strain.h"
 
 /* A probe costs a step that measures, and without one the work is off by a fraction of kT. That is lost in
  * the energy of a large system, so where its couplings come close together, only every third one is probed.
@@ -17,21 +16,13 @@ typedef struct {
 
 static void take_pressure(void *self) {
     Barostat *barostat = self;
-    const Couplings *couplings = barostat->couplings;
-    VerletArguments *bodies = &barostat->arguments.verlet;
-    *bodies = *couplings->bodies;
-    LAUNCH(couplings->device, sum_pv, bodies, body_threads(bodies));
-    clusters_add_virial(couplings->clusters, SUM_OWN, 3);
-    add_up_sums(couplings->reduction, SUM_OWN, 3);
+    queue_pressure(barostat->couplings, &barostat->arguments.change);
 }
 
 static void change_box(void *self) {
     Barostat *barostat = self;
-    Device *device = barostat->couplings->device;
-    LAUNCH(device, strain_box, &barostat->arguments, 1);
-    LAUNCH(device, strain_bodies, &barostat->arguments, body_threads(&barostat->arguments.verlet));
-    clusters_follow_box(barostat->couplings->clusters);
-    forces_follow_box(barostat->couplings->forces);
+    LAUNCH(barostat->couplings->device, strain_box, &barostat->arguments, 1);
+    queue_following_box(barostat->couplings, &barostat->arguments.change);
 }
 
 static void probe(void *self) {
@@ -46,14 +37,15 @@ static BarostatArguments arguments_for(const Couplings *couplings, int interval)
     const BarostatSettings *asked = &settings->barostat;
     int dimensions = box_dimensions(&model->box);
     double unit = model_pressure_unit(model);
-    BarostatArguments arguments = {.last = device_allocate(couplings->device, 1, sizeof(Strain)),
+    const Bath *first_bath = model->protocol.baths.count ? model->protocol.baths.list : NULL;
+    BarostatArguments arguments = {.change = strain_create(couplings),
+                                   .last = device_allocate(couplings->device, 1, sizeof(Attempt)),
                                    .dimensions = dimensions,
                                    .coupled_axes = barostat_coupled_axes(asked, dimensions),
                                    .share = interval * settings->dt / barostat_time(asked, settings->dt),
                                    .boltzmann = model_boltzmann(model),
-                                   .temperature = thermostat_ramp(settings),
-                                   .seed = settings->seed,
-                                   .corrections = corrections_of(model, couplings->forces->lists.field)};
+                                   .temperature = timetable_upload(couplings->device, model, first_bath),
+                                   .seed = settings->seed};
     for (int axis = 0; axis < dimensions; axis++) {
         arguments.moves[axis] = asked->compressibility[axis] > 0;
         arguments.pressure[axis] = asked->pressure[axis] / unit;

@@ -8,16 +8,12 @@
  * distribution. But if m is too small the box never settles, and if it is too large the box swings. The right
  * m is the inverse of the material's stiffness, which differs a millionfold between a gas and a metal. So the
  * barostat probes it: one step after a strain, it takes the pressure again, and sees how much that has
- * changed.
- *
- * A body is a constraint group or a free atom. It follows the box with its centre of mass, and keeps its
- * shape. P V is that of the centres. Atoms with coupled constraints follow it one by one, and are then
- * pulled back to their lengths; their P V includes the constraint forces. */
+ * changed. md/couple/strain_kernels.h says how the atoms follow the box. */
 #ifndef SLABMD_MD_COUPLE_BAROSTAT_KERNELS_H
 #define SLABMD_MD_COUPLE_BAROSTAT_KERNELS_H
 
-#include "md/observe/kinetics.h"
-#include "physics/corrections.h"
+#include "md/couple/strain_kernels.h"
+#include "physics/timetable.h"
 
 /* A probe sees the stiffness before the atoms have found new places. What lasts of it is nearly all in a
  * crystal, a third in water, and far less in molecules with stiff bonds. The mobility goes by a share that
@@ -25,96 +21,29 @@
 #define RELAXATION 8.0
 #define FIRST_STRAIN 1e-4 /* when nothing is known of the material */
 
-/* The last coupling. */
+/* What the last coupling knew, beside its Strain. */
 typedef struct {
-    double strain[3];
     double pv[3];        /* before it, and without the corrections */
     double second_order; /* the part of its work that was estimated */
-    double slowing[3];   /* what a velocity gains, as a fraction */
     bool is_driven;      /* the drive was far above the noise, as it is before the box has settled */
-} Strain;
+} Attempt;
 
+/* Every kernel here is one thread. */
 typedef struct {
     union {
         State state;
-        VerletArguments verlet;
+        StrainArguments change;
     };
-    Strain *last;
+    Attempt *last;
     int dimensions, coupled_axes; /* so many, from x on, are scaled alike */
     bool moves[3];
     double pressure[3]; /* P0, as an energy density */
     double share;       /* of the time constant, from one coupling to the next */
 
     double boltzmann;
-    Ramp temperature;
+    Timetable temperature;
     uint64_t seed;
-    Corrections corrections;
 } BarostatArguments;
-
-/* ---- Each body ---- */
-
-typedef struct {
-    double mass;
-    Vec3d velocity;
-    Vec3d arm[MAX_GROUP_ATOMS]; /* from the centre to each atom */
-} Centre;
-
-INLINE Centre centre_of(const Bodies *body) {
-    Centre centre = {0, {0, 0, 0}, {{0, 0, 0}}};
-    Vec3d moment = vec3d(0, 0, 0);
-    FOR_ATOMS(n, &body->state) {
-        centre.mass += mass_in_body(body, n);
-        moment = vec3d_step(moment, mass_in_body(body, n), body->start[n]);
-        centre.velocity =
-            vec3d_step(centre.velocity, mass_in_body(body, n), velocity_of(body->state.motion[n]));
-    }
-    centre.velocity = vec3d_scale(1 / centre.mass, centre.velocity);
-    FOR_ATOMS(n, &body->state) centre.arm[n] = vec3d_step(body->start[n], -1 / centre.mass, moment);
-    return centre;
-}
-
-INLINE Vec3d by_axis(Vec3d a, Vec3d b) {
-    return vec3d(a.x * b.x, a.y * b.y, a.z * b.z);
-}
-
-/* What turns the virial of the atoms into P V of the centres: their motion, with its half kicks
- * (md/observe/kinetics.h), less the virial of the forces about each centre. */
-INLINE void sum_body_pv(const VerletArguments *verlet, const Bodies *body, Shape shape) {
-    (void)shape;
-    Centre centre = centre_of(body);
-    Vec3d pv = vec3d_scale(centre.mass, by_axis(centre.velocity, centre.velocity)), impulse = vec3d(0, 0, 0);
-    FOR_ATOMS(n, &body->state) {
-        Vec3d force = force_in_body(verlet, body, n);
-        pv = vec3d_sub(pv, by_axis(centre.arm[n], force));
-        impulse = vec3d_step(impulse, 0.5 * verlet->dt, force);
-    }
-    pv = vec3d_step(pv, 1 / centre.mass, by_axis(impulse, impulse));
-    accumulate(&verlet->state, SUM_OWN, pv.x);
-    accumulate(&verlet->state, SUM_OWN + 1, pv.y);
-    accumulate(&verlet->state, SUM_OWN + 2, pv.z);
-}
-
-BODY_KERNEL(sum_pv, VerletArguments, sum_body_pv)
-
-/* Positions are fractions of the box, so the new box has stretched the body too, and its arms must be mended.
- * The centre's velocity is scaled inversely, which keeps the volume of phase space. */
-INLINE void strain_body(const BarostatArguments *barostat, const Bodies *body, Shape shape) {
-    const AtomArrays *atoms = &barostat->verlet.atoms;
-    const double *gain = barostat->last->slowing;
-    const Vec3d slowing = vec3d(gain[0], gain[1], gain[2]);
-    (void)shape;
-    Centre centre = centre_of(body);
-    FOR_ATOMS(n, &body->state) {
-        int i = body->group.atom[n];
-        displace_atom(&barostat->state, atoms, i, by_axis(slowing, centre.arm[n]));
-        set_velocity(&atoms->motion[i],
-                     vec3d_step(velocity_of(body->state.motion[n]), 1, by_axis(slowing, centre.velocity)));
-    }
-}
-
-BODY_KERNEL(strain_bodies, BarostatArguments, strain_body)
-
-/* ---- One thread ---- */
 
 /* Keeps of a vector only what the barostat may change: axes that are scaled alike get their mean. */
 INLINE Vec3d along_free_axes(const BarostatArguments *barostat, const double values[3]) {
@@ -124,10 +53,6 @@ INLINE Vec3d along_free_axes(const BarostatArguments *barostat, const double val
     for (int axis = 0; axis < 3; axis++)
         kept[axis] = !barostat->moves[axis] ? 0 : axis < barostat->coupled_axes ? mean : values[axis];
     return vec3d(kept[0], kept[1], kept[2]);
-}
-
-INLINE double present_pv(const State *state, int axis) {
-    return total_of(state, SUM_VIRIAL + axis) + total_of(state, SUM_OWN + axis);
 }
 
 /* The slope of a least-squares line through the probes. */
@@ -165,11 +90,11 @@ INLINE double largest_drive(double pv, double stiffness) {
     return 0.004 + 0.02 * gas_share * gas_share;
 }
 
-INLINE Vec3d draw_strain(const BarostatArguments *barostat, Strain *last) {
+INLINE Vec3d draw_strain(const BarostatArguments *barostat, Attempt *last) {
     const State *state = &barostat->state;
-    double volume = box_volume(&state->control->box), excess[3], most_p0v = 0;
-    double heat = barostat->boltzmann * ramp_at(barostat->temperature, current_step(state));
-    double extra_virial = corrections_at(&barostat->corrections, volume).virial;
+    double volume = box_filled_volume(&state->control->box), excess[3], most_p0v = 0;
+    double heat = barostat->boltzmann * timetable_at(&barostat->temperature, current_step(state));
+    double extra_virial = corrections_at(&barostat->change.corrections, volume).virial;
     for (int axis = 0; axis < 3; axis++) {
         double p0v = barostat->pressure[axis] * volume;
         last->pv[axis] = present_pv(state, axis);
@@ -215,21 +140,16 @@ INLINE void strain_box(const BarostatArguments *barostat, int thread) {
     (void)thread;
     const State *state = &barostat->state;
 
-    Strain *last = barostat->last;
+    Attempt *last = barostat->last;
     Vec3d e = draw_strain(barostat, last);
     const double strain[3] = {e.x, e.y, e.z};
     double factor[3], work = last->second_order =
                           0.5 * fitted_stiffness(&state->control->history.stiffness) * vec3d_dot(e, e);
     for (int axis = 0; axis < 3; axis++) {
         factor[axis] = exp(strain[axis]);
-        last->strain[axis] = strain[axis];
-        last->slowing[axis] = 1 / factor[axis] - 1;
         work -= strain[axis] * last->pv[axis];
     }
-    CorrectionTerms was = corrections_at(&barostat->corrections, box_volume(&state->control->box));
-    scale_box(state, factor);
-    CorrectionTerms now = corrections_at(&barostat->corrections, box_volume(&state->control->box));
-    note_work(state, work + (now.lj - was.lj) + (now.coulomb - was.coulomb));
+    note_work(state, work + apply_strain(&barostat->change, strain, factor));
 }
 
 /* In the step after a strain. Old probes count for less and less, and are soon forgotten while the box is on
@@ -237,11 +157,12 @@ INLINE void strain_box(const BarostatArguments *barostat, int thread) {
 INLINE void probe_stiffness(const BarostatArguments *barostat, int thread) {
     (void)thread;
     const State *state = &barostat->state;
-    const Strain *last = barostat->last;
+    const Attempt *last = barostat->last;
     double changes[3];
     for (int axis = 0; axis < 3; axis++)
         changes[axis] = present_pv(state, axis) - last->pv[axis];
-    Vec3d strain = along_free_axes(barostat, last->strain), change = along_free_axes(barostat, changes);
+    Vec3d strain = along_free_axes(barostat, barostat->change.last->strain),
+          change = along_free_axes(barostat, changes);
     if (!(vec3d_dot(strain, strain) > 0)) /* the run has begun since, or nothing drives a box at 0 K */
         return;
     note_work(state, -0.5 * vec3d_dot(strain, change) - last->second_order);
@@ -254,10 +175,8 @@ INLINE void probe_stiffness(const BarostatArguments *barostat, int thread) {
     sums->change2 = kept * sums->change2 + vec3d_dot(change, change);
 }
 
-#define BAROSTAT_KERNELS(X)                      \
-    X(sum_pv, VerletArguments, is_idle)          \
-    X(strain_box, BarostatArguments, is_idle)    \
-    X(strain_bodies, BarostatArguments, is_idle) \
+#define BAROSTAT_KERNELS(X)                   \
+    X(strain_box, BarostatArguments, is_idle) \
     X(probe_stiffness, BarostatArguments, is_idle)
 BAROSTAT_KERNELS(DECLARE_KERNEL)
 

@@ -9,6 +9,7 @@
 #define SLABMD_MD_COUPLE_BUSSI_KERNELS_H
 
 #include "md/couple/rescaling_kernels.h"
+#include "physics/timetable.h"
 
 typedef struct {
     union {
@@ -18,25 +19,30 @@ typedef struct {
     int64_t freedom; /* degrees of */
     double memory;   /* c */
     double boltzmann;
-    Ramp temperature;
+    Timetable temperature;
     uint64_t seed;
+    uint32_t first_number; /* of its random numbers, which sets each bath apart */
 } BussiArguments;
 
-INLINE double bussi_normal(uint64_t seed, uint32_t number, int64_t step) {
+INLINE RandomBits bussi_bits(const BussiArguments *bussi, uint32_t number) {
+    return random_bits(bussi->seed, RANDOM_BUSSI, bussi->first_number + number, current_step(&bussi->state));
+}
+
+INLINE double bussi_normal(const BussiArguments *bussi, uint32_t number) {
     float normal[3];
-    random_normals(random_bits(seed, RANDOM_BUSSI, number, step), normal);
+    random_normals(bussi_bits(bussi, number), normal);
     return normal[0];
 }
 
 /* The sum of `count` squared normal numbers, by Marsaglia and Tsang's method for the gamma distribution. */
-INLINE double chi_squared(uint64_t seed, int64_t step, int64_t count) {
+INLINE double chi_squared(const BussiArguments *bussi, int64_t count) {
     double d = 0.5 * (double)count - 1.0 / 3;
     for (uint32_t attempt = 1; count > 0; attempt += 2) {
-        double x = bussi_normal(seed, attempt, step);
+        double x = bussi_normal(bussi, attempt);
         if (count == 1)
             return x * x;
         double root = 1 + x / sqrt(9 * d), v = root * root * root;
-        double uniform = random_uniform(random_bits(seed, RANDOM_BUSSI, attempt + 1, step).word[0]);
+        double uniform = random_uniform(bussi_bits(bussi, attempt + 1).word[0]);
         if (v > 0 && log(uniform) < 0.5 * x * x + d * (1 - v + log(v)))
             return 2 * d * v;
     }
@@ -49,9 +55,9 @@ INLINE void draw_rescaling(const BussiArguments *bussi, int thread) {
     int64_t step = current_step(&bussi->state);
     Kinetics now = present_kinetics(&bussi->rescale);
     double energy = heat_of(now) + now.kick_energy;
-    double fresh = (1 - bussi->memory) * 0.5 * bussi->boltzmann * ramp_at(bussi->temperature, step);
-    double root = sqrt(bussi->memory * energy) + sqrt(fresh) * bussi_normal(bussi->seed, 0, step);
-    double drawn = root * root + fresh * chi_squared(bussi->seed, step, bussi->freedom - 1);
+    double fresh = (1 - bussi->memory) * 0.5 * bussi->boltzmann * timetable_at(&bussi->temperature, step);
+    double root = sqrt(bussi->memory * energy) + sqrt(fresh) * bussi_normal(bussi, 0);
+    double drawn = root * root + fresh * chi_squared(bussi, bussi->freedom - 1);
     Rescaling rescaling = *bussi->rescale.rescaling = rescaling_by(now, drawn / energy);
     note_work(&bussi->state, ((double)rescaling.factor * rescaling.factor - 1) * heat_of(now));
 }

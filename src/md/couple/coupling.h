@@ -61,9 +61,11 @@ static inline void couplings_add(Couplings *couplings, Coupling coupling) {
     couplings->list[couplings->count++] = coupling;
 }
 
-/* Each adds nothing unless the settings ask for it. */
+/* Each adds nothing unless the model asks for it. */
+void add_deformation(Couplings *couplings);
 void add_barostat(Couplings *couplings);
 void add_drift_removal(Couplings *couplings);
 void add_bussi_thermostat(Couplings *couplings);
+void add_boundary_watch(Couplings *couplings);
 
 #endif

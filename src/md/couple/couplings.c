@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-/* The barostat is first, since it must see what its last strain did before a thermostat changes the
- * velocities. */
+/* Those that strain the box are first, since they must see what their last strain did before a thermostat
+ * changes the velocities. */
 void couplings_init(Couplings *couplings, const Model *model, Forces *forces, const Verlet *verlet) {
     *couplings = (Couplings){.model = model,
                              .device = forces->device,
@@ -11,9 +11,11 @@ void couplings_init(Couplings *couplings, const Model *model, Forces *forces, co
                              .forces = forces,
                              .bodies = &verlet->arguments,
                              .clusters = verlet->clusters};
+    add_deformation(couplings);
     add_barostat(couplings);
     add_drift_removal(couplings);
     add_bussi_thermostat(couplings);
+    add_boundary_watch(couplings);
 }
 
 void couplings_destroy(Couplings *couplings) {

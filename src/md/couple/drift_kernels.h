@@ -18,7 +18,8 @@ typedef struct {
         State state;
         VerletArguments verlet;
     };
-    Inertia inertia;
+    double mass;
+    unsigned restrained_axes;
 } CentreArguments;
 
 /* Of mass times the unwrapped position, in box edges. */
@@ -41,13 +42,13 @@ INLINE void return_to_centre(const CentreArguments *centre, int i) {
     double by[3];
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        double now = total_of(state, SUM_OWN + axis) / centre->inertia.mass;
+        double now = total_of(state, SUM_OWN + axis) / centre->mass;
         by[axis] = fmax(-0.25, fmin(state->control->history.centre[axis] - now, 0.25));
     }
     box_to_cartesian(&state->control->box, by, by);
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        by[axis] = centre->inertia.restrained_axes >> axis & 1 ? 0 : by[axis];
+        by[axis] = centre->restrained_axes >> axis & 1 ? 0 : by[axis];
     displace_atom(state, &centre->verlet.atoms, i, vec3d(by[0], by[1], by[2]));
 }
 

@@ -4,22 +4,21 @@
 
 #include "md/couple/coupling.h"
 #include "md/couple/rescaling_kernels.h"
-#include "md/observe/observables.h"
+#include "md/observe/parts.h"
 
-static inline RescaleArguments rescaling_create(const Couplings *couplings) {
-    return (RescaleArguments){.inertia = inertia_of(couplings->model),
+static inline RescaleArguments rescaling_create(const Couplings *couplings, Part part) {
+    return (RescaleArguments){.inertia = inertia_of(couplings->model, part),
+                              .axes = part_upload(couplings->device, couplings->model, part),
                               .rescaling = device_allocate(couplings->device, 1, sizeof(Rescaling))};
 }
 
-static inline void queue_kinetics(const Couplings *couplings) {
-    VerletArguments bodies = *couplings->bodies;
-    LAUNCH(couplings->device, sum_kinetics, &bodies, body_threads(&bodies));
-    add_up_sums(couplings->reduction, SUM_OWN, KINETIC_SUMS);
+static inline void queue_kinetics(const Couplings *couplings, const RescaleArguments *rescale) {
+    queue_part_kinetics(couplings->reduction, couplings->bodies, rescale->axes, false);
 }
 
 static inline void queue_rescaling(const Couplings *couplings, RescaleArguments *rescale) {
-    rescale->motion = couplings->bodies->atoms.motion;
-    LAUNCH(couplings->device, rescale_velocities, rescale, couplings->bodies->atoms.capacity);
+    rescale->atoms = couplings->bodies->atoms;
+    LAUNCH(couplings->device, rescale_velocities, rescale, rescale->atoms.capacity);
 }
 
 #endif

@@ -1,9 +1,10 @@
-/* Changing all velocities alike, which takes three kernels: one sums the kinetic energy and the momentum, one
- * thread turns the totals into a Rescaling, and one applies that. The middle one is each module's own. */
+/* Changing the velocities of a part of the system alike, which takes three kernels: one sums the kinetic
+ * energy and the momentum, one thread turns the totals into a Rescaling, and one applies that. The middle one
+ * is each module's own. */
 #ifndef SLABMD_MD_COUPLE_RESCALING_KERNELS_H
 #define SLABMD_MD_COUPLE_RESCALING_KERNELS_H
 
-#include "md/observe/kinetics.h"
+#include "md/observe/part_kernels.h"
 
 typedef struct {
     float factor, offset[3]; /* v = factor v + offset */
@@ -13,18 +14,11 @@ typedef struct {
     State state;
     Inertia inertia;
     Rescaling *rescaling;
-    Motion *motion;
+    AtomArrays atoms;
+    PartAxes axes;
 } RescaleArguments;
 
-INLINE void sum_body_kinetics(const VerletArguments *verlet, const Bodies *body, Shape shape) {
-    Vec3d kicks[MAX_GROUP_ATOMS] = {{0, 0, 0}};
-    find_kicks(verlet, body, shape, 0.5 * verlet->dt, kicks);
-    accumulate_kinetics(&verlet->state, SUM_OWN, body, kicks);
-}
-
-BODY_KERNEL(sum_kinetics, VerletArguments, sum_body_kinetics)
-
-/* Once those sums have been added up. */
+/* Once the sums of sum_kinetics() have been added up. */
 INLINE Kinetics present_kinetics(const RescaleArguments *rescale) {
     return kinetics_of(rescale->state.control->totals + SUM_OWN, rescale->inertia);
 }
@@ -41,19 +35,19 @@ INLINE Rescaling rescaling_by(Kinetics now, double heat_factor) {
 }
 
 INLINE void rescale_velocities(const RescaleArguments *rescale, int i) {
-    if (i >= home_count(&rescale->state) || is_site(rescale->motion[i]))
+    if (i >= home_count(&rescale->state) || is_site(rescale->atoms.motion[i]))
         return;
+    const unsigned axes = axes_of_atom(rescale->axes, &rescale->atoms, i);
     Rescaling by = *rescale->rescaling;
-    Motion motion = rescale->motion[i];
+    Motion motion = rescale->atoms.motion[i];
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        motion.velocity[axis] = motion.velocity[axis] * by.factor + by.offset[axis];
-    rescale->motion[i] = motion;
+        if (axes >> axis & 1)
+            motion.velocity[axis] = motion.velocity[axis] * by.factor + by.offset[axis];
+    rescale->atoms.motion[i] = motion;
 }
 
-#define RESCALING_KERNELS(X)                  \
-    X(sum_kinetics, VerletArguments, is_idle) \
-    X(rescale_velocities, RescaleArguments, is_idle)
+#define RESCALING_KERNELS(X) X(rescale_velocities, RescaleArguments, is_idle)
 RESCALING_KERNELS(DECLARE_KERNEL)
 
 #endif

@@ -64,7 +64,7 @@ INLINE FireVectors fire_vectors(const VerletArguments *verlet, Bodies *body, Sha
     FOR_ATOMS(n, &body->state) {
         vectors.force[n] = force_in_body(verlet, body, n);
         vectors.velocity[n] = velocity_of(body->state.motion[n]);
-        body->state.body.inverse_mass[n] = 1;
+        body->state.body.inverse_mass[n] = minimizer_inverse_mass(body->state.body.inverse_mass[n]);
     }
     project_vectors(body, shape, vectors.force);
     project_vectors(body, shape, vectors.velocity);

@@ -3,18 +3,14 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "md/integrate/langevin.h"
 #include "md/integrate/verlet_kernels.h"
 
-static const Friction *upload_friction(Device *device, const Model *model, double temperature) {
-    const Settings *settings = &model->settings;
-    Friction *friction = allocate(model->type_count, sizeof *friction);
-    for (int type = 0; type < model->type_count; type++) {
-        double half = 0.5 * model->types[type].friction * settings->dt;
-        double decay = (float)((1 - half) / (1 + half)); /* the noise must balance the rounded value */
-        friction[type].decay = (float)decay;
-        friction[type].noise = (float)sqrt((1 - decay * decay) * model_boltzmann(model) * temperature);
-    }
-    const Friction *uploaded = device_upload(device, friction, model->type_count, sizeof *friction);
+static const Friction *upload_friction(Device *device, const Model *model) {
+    Friction *friction = allocate(model->kind_count, sizeof *friction);
+    for (int kind = 0; kind < model->kind_count; kind++)
+        friction[kind] = langevin_friction(model, &model->kinds[kind]);
+    const Friction *uploaded = device_upload(device, friction, model->kind_count, sizeof *friction);
     free(friction);
     return uploaded;
 }
@@ -61,12 +57,11 @@ Integrator verlet_init(Verlet *verlet, const Model *model, const ForceField *fie
                                      .dt = settings->dt,
                                      .fixed_per_force = field->tables.fixed_per_force,
                                      .half_kick = (float)(0.5 * settings->dt / field->tables.fixed_per_force),
-                                     .type_mask = field->tables.pairs.type_mask,
                                      .seed = settings->seed}};
-    if (settings->thermostat == THERMOSTAT_LANGEVIN) {
-        Ramp ramp = verlet->arguments.warmth = thermostat_ramp(settings);
+    if (settings->thermostat == THERMOSTAT_LANGEVIN || protocol_has_bath(&model->protocol, BATH_LANGEVIN)) {
+        verlet->arguments.warmth = model->protocol.baths.count ? (Ramp){0} : thermostat_ramp(settings);
         verlet->arguments.is_flat = model->box.is_flat;
-        verlet->arguments.friction = upload_friction(device, model, ramp.steps ? 1 : ramp.from);
+        verlet->arguments.friction = upload_friction(device, model);
         verlet->arguments.work = device_allocate(device, WORK_STRIPES, sizeof(int64_t));
     }
     return (Integrator){.self = verlet, .plan = plan, .integrate = integrate};

@@ -7,11 +7,13 @@
 #include "forces/view.h"
 
 #include "physics/constraints.h"
+#include "physics/held.h"
 #include "physics/ramp.h"
 #include "physics/random.h"
 
-typedef struct {
-    float decay, noise; /* v = decay v + noise R / sqrt(m) */
+typedef struct ALIGNED(16) {
+    float decay, noise;   /* v = decay v + noise R / sqrt(m) */
+    uint32_t spared_axes; /* a bit for each along which v stays as it is */
 } Friction;
 
 /* The Langevin thermostat's work is added up at every step, so it has more parts than other sums. */
@@ -26,11 +28,10 @@ typedef struct {
     double dt;
     float fixed_per_force;
     float half_kick;          /* dt/2, per unit of fixed force */
-    const Friction *friction; /* per type; null without the Langevin thermostat */
+    const Friction *friction; /* per kind; null without the Langevin thermostat */
     Ramp warmth;              /* the temperature, as a multiple of that for which `friction` was made */
     bool is_flat;
-    int type_mask;
-    int64_t *work; /* [WORK_STRIPES]: kinetic energy that friction steps have added, in units of 2^-32 */
+    int64_t *work; /* [WORK_STRIPES]: energy that friction steps and holds have added, in units of 2^-32 */
     uint64_t seed;
 
     /* The halves that this launch does (md/integrate/integrator.h). Velocities are rounded to their stored
@@ -51,7 +52,9 @@ INLINE void set_velocity(Motion *motion, Vec3d velocity) {
 }
 
 INLINE double kinetic_energy(Motion motion) {
-    return 0.5 * vec3d_dot(velocity_of(motion), velocity_of(motion)) / motion.inverse_mass;
+    return has_frozen_mass(motion.inverse_mass)
+               ? 0
+               : 0.5 * vec3d_dot(velocity_of(motion), velocity_of(motion)) / motion.inverse_mass;
 }
 
 /* `force` is in fixed units. */
@@ -60,10 +63,6 @@ INLINE void half_kick(const VerletArguments *verlet, Motion *motion, Vec force) 
     motion->velocity[0] = FUSED(rate, force.x, motion->velocity[0]);
     motion->velocity[1] = FUSED(rate, force.y, motion->velocity[1]);
     motion->velocity[2] = FUSED(rate, force.z, motion->velocity[2]);
-}
-
-INLINE Friction friction_of(const VerletArguments *verlet, int32_t species) {
-    return verlet->friction[species & verlet->type_mask];
 }
 
 INLINE RandomBits friction_bits(const VerletArguments *verlet, int32_t id, int64_t step) {
@@ -84,7 +83,9 @@ INLINE void friction_step(Friction friction, Vec gain, RandomBits bits, Motion *
     normal[2] *= gain.z;
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        motion->velocity[axis] = FUSED(friction.decay, motion->velocity[axis], noise * normal[axis]);
+        motion->velocity[axis] = friction.spared_axes >> axis & 1
+                                     ? motion->velocity[axis]
+                                     : FUSED(friction.decay, motion->velocity[axis], noise * normal[axis]);
 }
 
 /* In the unit of VerletArguments.work. */
@@ -94,7 +95,7 @@ INLINE float kinetic_gain(Motion before, Motion after) {
     for (int axis = 0; axis < 3; axis++)
         gain = FUSED(after.velocity[axis] - before.velocity[axis],
                      after.velocity[axis] + before.velocity[axis], gain);
-    return 0x1p31f * gain / after.inverse_mass;
+    return has_frozen_mass(after.inverse_mass) ? 0.0f : 0x1p31f * gain / after.inverse_mass;
 }
 
 /* ---- One body: a free atom, or a constraint group ---- */

@@ -68,7 +68,7 @@ INLINE void apply_friction(const VerletArguments *verlet, Bodies *one, Shape sha
     Friction friction[MAX_GROUP_ATOMS];
     RandomBits bits[MAX_GROUP_ATOMS];
     FOR_PLACES(n, shape) {
-        friction[n] = friction_of(verlet, species_of(&verlet->atoms, one->group.atom[n]));
+        friction[n] = verlet->friction[kind_of(&verlet->atoms, one->group.atom[n])];
         bits[n] = friction_bits(verlet, id_of(&verlet->atoms, one->group.atom[n]), step);
     }
     FOR_PLACES(n, shape) {

@@ -13,8 +13,13 @@ static double size_of_terms(const Energies *e) {
            fabs(e->lj) + fabs(e->coulomb) + fabs(e->restraint);
 }
 
-static bool has_bath(const Settings *settings) {
-    return settings->thermostat != THERMOSTAT_NONE || settings->barostat.kind != BAROSTAT_NONE;
+static bool has_bath(const Model *model) {
+    return model_has_thermostat(model) || model->settings.barostat.kind != BAROSTAT_NONE;
+}
+
+static double bath_temperature(const Model *model, int64_t step) {
+    return model->protocol.baths.count ? protocol_hottest(&model->protocol)
+                                       : ramp_at(thermostat_ramp(&model->settings), step);
 }
 
 Conservation conservation_create(const Observables *observables, int64_t step) {
@@ -44,8 +49,8 @@ bool conservation_holds(const Conservation *past, const Observables *observables
         GROSS_ERROR * kinetic + ROUNDING * (size_of_terms(now) + fabs(observables->corrections.self_energy));
     if (past->reference.step == past->first_step)
         allowed += past->first_allowance;
-    if (has_bath(&model->settings))
-        allowed += BATH_NOISE * model_boltzmann(model) * ramp_at(thermostat_ramp(&model->settings), step);
+    if (has_bath(model))
+        allowed += BATH_NOISE * model_boltzmann(model) * bath_temperature(model, step);
     if (fabs(change) <= allowed)
         return true;
     return error_set(
@@ -53,7 +58,7 @@ bool conservation_holds(const Conservation *past, const Observables *observables
         "step %lld: energy is not conserved: the total has changed by %.4g since step %lld%s, and the "
         "kinetic energy has been at most %.4g; try a smaller time step (--dt)%s",
         (long long)step, change, (long long)past->reference.step,
-        has_bath(&model->settings) ? " beyond the work done on it" : "", kinetic,
+        has_bath(model) ? " beyond the work done on it" : "", kinetic,
         past->reference.step == past->first_step ? ", or relax the input first with slabmd minimize" : "");
 }
 
@@ -66,7 +71,7 @@ bool conservation_judge(Conservation *past, const Observables *observables, int6
     Reference now = {step, observables->energies.conserved};
     if (step == past->first_step + 1) {
         past->reference = past->successor = now;
-    } else if (observables->model->settings.thermostat != THERMOSTAT_NONE && step % JUDGEMENT_INTERVAL == 0) {
+    } else if (model_has_thermostat(observables->model) && step % JUDGEMENT_INTERVAL == 0) {
         past->reference = past->successor;
         past->successor = now;
     }

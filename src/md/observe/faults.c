@@ -71,6 +71,22 @@ bool describe_fault(const Forces *forces, int64_t force_step, int64_t first_step
             error, at_start ? STATUS_INPUT : STATUS_UNSOUND,
             "step %lld: the force of a position restraint on atom %d overflows; weaken it, or %s", step, a,
             remedy);
+    case FAULT_WALL:
+        return error_set(
+            error, at_start ? STATUS_INPUT : STATUS_UNSOUND,
+            "step %lld: atom %d is on or behind a wall; move the wall, give it a @linear_below, or %s", step,
+            a, remedy);
+    case FAULT_EXTERNAL:
+        return error_set(
+            error, at_start ? STATUS_INPUT : STATUS_UNSOUND,
+            "step %lld: the force of a wall, a pull or a field on atom %d overflows; weaken it, or %s", step,
+            a, remedy);
+    case FAULT_LEFT:
+        return error_set(
+            error, STATUS_UNSOUND,
+            "step %lld: atom %d has left the box through an open face; put a wall there, or set the "
+            "@faces of /boundary farther apart",
+            step, a);
     case FAULT_PME:
         return error_set(error, STATUS_UNSOUND,
                          "step %lld: the charge on a point of the PME grid overflows; use a finer grid",

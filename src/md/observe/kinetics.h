@@ -44,7 +44,7 @@ typedef struct {
 
 /* What turns the momentum into a drift. */
 typedef struct {
-    double mass; /* of all atoms */
+    double mass[3]; /* of the atoms that move along each axis */
     unsigned restrained_axes;
 } Inertia;
 
@@ -53,8 +53,8 @@ INLINE Kinetics kinetics_of(const Sum totals[KINETIC_SUMS], Inertia inertia) {
     Kinetics kinetics = {sum_value(totals[KINETIC_ENERGY]), sum_value(totals[KICK_ENERGY]), {0, 0, 0}, 0};
     for (int axis = 0; axis < 3; axis++) {
         kinetics.drift[axis] =
-            inertia.restrained_axes >> axis & 1 ? 0 : sum_value(totals[MOMENTUM + axis]) / inertia.mass;
-        kinetics.drift_energy += 0.5 * inertia.mass * kinetics.drift[axis] * kinetics.drift[axis];
+            inertia.restrained_axes >> axis & 1 ? 0 : sum_value(totals[MOMENTUM + axis]) / inertia.mass[axis];
+        kinetics.drift_energy += 0.5 * inertia.mass[axis] * kinetics.drift[axis] * kinetics.drift[axis];
     }
     return kinetics;
 }

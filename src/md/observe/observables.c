@@ -1,32 +1,40 @@
 #include "md/observe/observables.h"
 
-#include "model/site_groups.h"
-
-Inertia inertia_of(const Model *model) {
-    return (Inertia){model_mass(model), model_restrained_axes(model)};
-}
+#include "md/observe/parts.h"
 
 Observables observables_create(const Model *model, const ForceField *field) {
-    return (Observables){
-        .model = model, .corrections = corrections_of(model, field), .inertia = inertia_of(model)};
+    return (Observables){.model = model,
+                         .corrections = corrections_of(model, field),
+                         .inertia = inertia_of(model, WHOLE_SYSTEM),
+                         .freedom = freedom_of(model, WHOLE_SYSTEM)};
 }
 
-/* Only Langevin's thermostat and restraints heat the centre of mass. */
-int64_t degrees_of_freedom(const Model *model) {
-    const Settings *settings = &model->settings;
-    int dimensions = box_dimensions(&model->box);
-    return dimensions * (model->atoms - model_sites(model)) - model->term_count[STYLE_CONSTRAINT] -
-           (settings->thermostat == THERMOSTAT_LANGEVIN && !settings->remove_drift
-                ? 0
-                : dimensions - __builtin_popcount(model_restrained_axes(model)));
+/* The kinetic energy has the motion of held atoms in it, so with holds a thermometer gives the temperature.
+ */
+static double temperature_of(const Observables *observables, Kinetics kinetics, const Readings *readings) {
+    const Model *model = observables->model;
+    if (model->protocol.holds.count)
+        return readings->temperature[MOST_ITEMS];
+    double heat =
+        (temperature_ignores_drift(model) ? heat_of(kinetics) : kinetics.energy) + kinetics.kick_energy;
+    return observables->freedom > 0 ? 2 * heat / (observables->freedom * model_boltzmann(model)) : 0;
 }
 
-/* A thermostat that leaves the centre of mass alone does not count its drift as heat. */
-static double temperature_of(const Model *model, Kinetics kinetics) {
-    double freedom = (double)degrees_of_freedom(model);
-    bool ignores_drift = model->settings.thermostat == THERMOSTAT_BUSSI || model->settings.remove_drift;
-    double heat = (ignores_drift ? heat_of(kinetics) : kinetics.energy) + kinetics.kick_energy;
-    return freedom > 0 ? 2 * heat / (freedom * model_boltzmann(model)) : 0;
+/* In the order of protocol_reading_names(). A stress is the pressure's opposite, and so positive in tension.
+ */
+static void set_readings(Energies *e, const Protocol *protocol, const Observation *observation) {
+    const Readings *readings = &observation->readings;
+    double *next = e->readings;
+    for (int n = 0; n < protocol->baths.count; n++)
+        *next++ = readings->temperature[n];
+    for (int n = 0; n < protocol->pulls.count; n++) {
+        *next++ = readings->coordinate[n];
+        *next++ = readings->force[n];
+    }
+    FOR_EACH (const Deformation, deformation, protocol->deformations) {
+        *next++ = observation->box.edges[deformed_axis(deformation)] / deformation->start_length - 1;
+        *next++ = -e->pressure_tensor[deformed_axis(deformation)];
+    }
 }
 
 static void set_pressure(Energies *e, const Model *model, const Sum totals[SUM_COUNT], double extra_virial) {
@@ -51,7 +59,7 @@ void observables_update(Observables *observables, const Observation *observation
     history->work = sum_of_both(history->work, observables->friction_work);
     history->checksum = checksum_of(totals[SUM_CHECKSUM]);
 
-    double volume = box_volume(&observation->box);
+    double volume = box_filled_volume(&observation->box);
     CorrectionTerms extra = corrections_at(&observables->corrections, volume);
     Kinetics kinetics = kinetics_of(totals + SUM_KINETICS, observables->inertia);
     Energies *e = &observables->energies;
@@ -64,11 +72,12 @@ void observables_update(Observables *observables, const Observation *observation
                     .coulomb = sum_value(totals[SUM_COULOMB]) + extra.coulomb,
                     .restraint = sum_value(totals[SUM_RESTRAINT]),
                     .kinetic = kinetics.energy,
-                    .temperature = temperature_of(observables->model, kinetics),
+                    .temperature = temperature_of(observables, kinetics, &observation->readings),
                     .volume = volume};
     e->potential =
         e->bond + e->angle + e->dihedral + e->improper + e->cmap + e->lj + e->coulomb + e->restraint;
     e->total = e->potential + e->kinetic;
     e->conserved = e->total - sum_value(totals[SUM_EDGE]) - sum_value(history->work);
     set_pressure(e, observables->model, totals, extra.virial);
+    set_readings(e, &observables->model->protocol, observation);
 }

@@ -12,6 +12,7 @@ typedef struct {
     double conserved; /* the total, with every pair term shifted to zero at its cutoff, less History.work */
     double temperature, pressure, volume;
     double pressure_tensor[TENSOR_PARTS];
+    double readings[MOST_READINGS]; /* as protocol_reading_names() lists them */
 } Energies;
 
 /* As of the last observation. */
@@ -19,6 +20,7 @@ typedef struct {
     const Model *model;
     Corrections corrections;
     Inertia inertia;
+    double freedom;    /* degrees of */
     Sum friction_work; /* in this run so far */
     Energies energies;
     History history;
@@ -28,8 +30,5 @@ Observables observables_create(const Model *model, const ForceField *field);
 
 /* Every observation must come here, and only once. */
 void observables_update(Observables *observables, const Observation *observation);
-
-int64_t degrees_of_freedom(const Model *model);
-Inertia inertia_of(const Model *model);
 
 #endif

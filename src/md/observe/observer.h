@@ -7,14 +7,16 @@
 #include "comm/reduction.h"
 #include "md/integrate/verlet.h"
 #include "md/observe/observer_kernels.h"
+#include "md/observe/parts.h"
 
 typedef struct {
     Reduction *reduction;
     Verlet *verlet;
     PublishArguments publish;
+    Thermometers thermometers;
 } Observer;
 
-Observer observer_create(Reduction *reduction, Verlet *verlet);
+Observer observer_create(Reduction *reduction, Verlet *verlet, const Model *model);
 void observer_destroy(Observer *observer);
 
 /* Collective. Queues an observation of the full step, after forces that have measured. It changes no atom. */

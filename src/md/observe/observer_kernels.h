@@ -79,6 +79,7 @@ typedef struct {
     Sum totals[SUM_COUNT];
     Box box;
     History history;
+    Readings readings;
 } Observation;
 
 typedef struct {
@@ -86,7 +87,7 @@ typedef struct {
     Observation *observations; /* in the host's pinned memory: [segment % MARK_COUNT] */
 } PublishArguments;
 
-/* A thread for each total, and two more. */
+/* A thread for each total, and three more. */
 INLINE void publish_observation(const PublishArguments *publish, int n) {
     const Control *control = publish->state.control;
     Observation *observation = &publish->observations[control->segments % MARK_COUNT];
@@ -94,8 +95,10 @@ INLINE void publish_observation(const PublishArguments *publish, int n) {
         observation->totals[n] = control->totals[n];
     else if (n == SUM_COUNT)
         observation->box = control->box;
-    else
+    else if (n == SUM_COUNT + 1)
         observation->history = control->history;
+    else
+        observation->readings = control->readings;
 }
 
 #define OBSERVER_KERNELS(X)                     \
