@@ -68,6 +68,8 @@ static bool open_gpu(const Comm *comm, const Card *card, TransportChoice choice,
     /* Where processes take turns on a card, a kernel that waits for another's would waste its whole turn. */
     if (!transport_connect(&machine->messages, machine->operations, choice, !facts[SLICED], error))
         return false;
+    if (machine->messages.courier && !comm->has_spare_core)
+        gpu_yield_while_waiting();
     if (machine->messages.on_device)
         machine->messages.devices = comm->size / machine->ranks_per_device;
     return true;

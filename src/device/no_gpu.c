@@ -8,11 +8,13 @@ int gpu_count(char *why, size_t size) {
     return 0;
 }
 
-/* With no card to select, these two are never called. */
+/* With no card to select, these are never called. */
 Card gpu_select(int number) {
     (void)number;
     return (Card){0};
 }
+
+void gpu_yield_while_waiting(void) {}
 
 const Backend *gpu_backend(void) {
     return NULL;

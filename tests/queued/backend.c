@@ -235,6 +235,8 @@ Card gpu_select(int number) {
                   .mixes_processes = !getenv("QUEUED_SLICED")};
 }
 
+void gpu_yield_while_waiting(void) {} /* its kernels do so anyway */
+
 /* The cells suit the CPU's search. The rest is as on a GPU, whose dear rebuilds make for a wide skin. */
 static Tuning tuning_like_a_gpus(void) {
     Tuning tuning = cpu->tuning;
