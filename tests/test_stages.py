@@ -171,6 +171,14 @@ def test_the_clock_goes_on_unless_a_stage_sets_it(slabmd, tmp_path):
     )  # the last stage only goes on with the one before
 
 
+def test_a_stage_that_holds_atoms_is_no_part_of_the_run_before(slabmd, tmp_path):
+    held = run("b", steps=3) | {"holds/still": {"axes": "x"}}
+    study = put(
+        add_stages(fluid().write(tmp_path / "study.h5"), run("a", steps=2), held), {"slabmd@version": 3}
+    )
+    assert slabmd.run(study).report["steps"] == 3
+
+
 def test_changes_of_the_velocities(slabmd, tmp_path):
     system = fluid(settings={"steps": 0})
     system = system.but(mass=1 + np.arange(len(system)) % 3)

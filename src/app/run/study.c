@@ -21,6 +21,10 @@ void study_blame(const StageInfo *stage, Error *error) {
 
 /* ---- Loading ---- */
 
+static uint64_t fingerprint_of_physics(const Comm *comm, const Model *model, const Share *share) {
+    return fingerprint_of_state(model, fingerprints_of_system(comm, model, share).system, 0);
+}
+
 static bool load_later_stage(Study *study, const char *path, Error *error) {
     const Model *first = &study->stages[0].model;
     PlannedStage *stage = &study->stages[study->count];
@@ -31,7 +35,7 @@ static bool load_later_stage(Study *study, const char *path, Error *error) {
                     &stage->entry, &cause))
         return error_set(error, cause.status, "stage %d: %s", number, cause.message);
     study->count++;
-    stage->fingerprint = fingerprints_of_system(study->comm, &stage->model, &share).system;
+    stage->fingerprint = fingerprint_of_physics(study->comm, &stage->model, &share);
     stage->kinds = allocate(share.count, sizeof *stage->kinds);
     for (int n = 0; n < share.count; n++)
         stage->kinds[n] = share.atoms[n].kind;
@@ -63,7 +67,7 @@ bool study_load(Study *study, const Comm *comm, const char *path, const int copi
                          "%s has been replicated already; give --replicate once in a study", path);
     if (!tiling_is_trivial(copies))
         memcpy(all_copies, copies, sizeof(int[3]));
-    study->stages[0].fingerprint = fingerprints_of_system(comm, &first.model, &study->share).system;
+    study->stages[0].fingerprint = fingerprint_of_physics(comm, &first.model, &study->share);
     while (study->count <= left)
         if (!load_later_stage(study, path, error))
             return false;

@@ -11,7 +11,8 @@ typedef struct {
     Model model;    /* with the box of the study's file, until the stage is entered */
     int32_t *kinds; /* of this rank's share of the atoms */
     StageEntry entry;
-    uint64_t fingerprint;
+    uint64_t
+        fingerprint; /* of the forces, the settings and all else that decides a run, as they were loaded */
 } PlannedStage;
 
 typedef struct {

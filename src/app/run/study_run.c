@@ -133,8 +133,7 @@ static bool merely_goes_on(const PlannedStage *stage, const PlannedStage *before
     const Model *model = &stage->model;
     return model->stage.task == TASK_RUN && before->model.stage.task == TASK_RUN &&
            stage->entry.first_step < 0 && !stage->entry.new_velocities && stage->entry.change_count == 0 &&
-           stage->fingerprint == before->fingerprint &&
-           settings_hash(0, &model->settings) == settings_hash(0, &before->model.settings);
+           stage->fingerprint == before->fingerprint;
 }
 
 static void run_stages(const Course *course, StageFiles *files, Error *error) {
