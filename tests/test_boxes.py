@@ -168,6 +168,7 @@ def test_stages_may_differ_in_their_boundary_and_their_items(slabmd):
         item("/stages/2/boundary/z", follows=0) | item("/stages/2/walls/lid", face="z_high", style="reflect"),
         item("/stages/3/boundary/z", follows=1) | item("/stages/3/holds/still", axes="x"),
     ]
-    _, moved = moves(slabmd, with_items(system, *stages, steps=200))
+    result, moved = moves(slabmd, with_items(system, *stages, steps=200))
     # The second atom comes round to z = 3, is reflected back to 3, and leaves below.
     assert np.allclose(moved, [[2, 0, 0], [0, 0, -5]], atol=1e-5)
+    assert result.report["stages"][2]["energy"]["initial"]["volume"] == pytest.approx(50, rel=1e-3)

@@ -44,7 +44,7 @@ def test_names_alone_change_no_bit_and_reach_the_checkpoint(slabmd):
     plain = fluid()
     named = with_items(plain, groups(**{"odd & few": [7, 3, 5], "first": range(40)}))
     assert slabmd.run(named, steps=30, checkpoint="end.h5").checksum == slabmd.run(plain, steps=30).checksum
-    assert items(slabmd.folder / "end.h5")["/groups/odd & few"].tolist() == [3, 5, 7]
+    assert items(slabmd.folder / "end.h5")["/groups/odd & few"].tolist() == [[3, 3], [5, 5], [7, 7]]
 
 
 @pytest.mark.parametrize("thermostat", ["none", "bussi", "langevin"])
@@ -212,6 +212,8 @@ MANY = groups(**{f"g{n}": [n] for n in range(34)})
 MISTAKES = {
     "/groups/a, row 1: found 200": [groups(a=[1, 200])],
     "/groups/a lists a row twice": [{"/groups/a": [1, 0, 0, 1]}],
+    "/groups/b lists a row twice": [{"/groups/b": [[0, 5], [5, 9]]}],
+    "from 5 to 2 ends before it begins": [{"/groups/a": [[5, 2]]}],
     "/groups has more than the limit of 256": [groups(**{f"g{n}": [1] for n in range(257)})],
     "up to 40 bytes": [groups(**{"x" * 41: [1]})],
     "at most 32 different groups": [

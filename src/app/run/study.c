@@ -127,7 +127,8 @@ static void go_on_counting(Model *model, const Model *end) {
     model->box_has_moved = end->box_has_moved;
     model->history = end->history;
     model->has_history = end->has_history && now->thermostat == before->thermostat &&
-                         now->remove_drift == before->remove_drift && !is_rescaled;
+                         now->remove_drift == before->remove_drift && !is_rescaled &&
+                         model->box.following_axes == end->box.following_axes;
     model->after_langevin = end->after_langevin;
     model->is_released = is_rescaled && now->restraint_scale == 0 && model->step > 0;
     if (asks_for_same_mesh(&model->coulomb, &end->coulomb))
