@@ -241,18 +241,18 @@ def test_options_override_the_script(lammps):
 
 
 def test_every_unsupported_feature_is_listed(lammps, tmp_path):
-    features = ["units si", "boundary p p f", "pair_style meam", "bond_style morse"]
+    features = ["units si", "pair_style meam", "bond_style morse"]
     features += [
         "kspace_style pppm/disp",
         "fix nvt/sllod",
-        "fix wall/lj93",
+        "fix wall/region",
         "'neb'",
         "neigh_modify exclude",
     ]
     result = lammps(
-        """units si; boundary p p f; atom_style full; read_data rings.data; pair_style meam;
+        """units si; atom_style full; read_data rings.data; pair_style meam;
         pair_coeff * * Cu.eam Cu; bond_style morse; kspace_style pppm/disp 1e-4; fix 1 all nvt/sllod;
-        fix 2 all wall/lj93 zlo EDGE 1 1 2.5; neb 0 0 9 9; neigh_modify exclude type 1 1;
+        fix 2 all wall/region r lj93 1 1 2.5; neb 0 0 9 9; neigh_modify exclude type 1 1;
         unfix 2; run 9""",
         status=2,
     )
@@ -265,8 +265,7 @@ def test_every_unsupported_feature_is_listed(lammps, tmp_path):
     ("commands", "message"),
     [
         (PLAIN + "variable T equal ramp(1,2); fix 2 all langevin v_T v_T 100 1", "changing value v_T"),
-        (PLAIN + "fix 2 all langevin 3 3 100 1; fix 3 all langevin 4 4 100 1", "another temperature"),
-        (PLAIN + "group a type 1; fix 1 a nve", "48 atoms would be frozen"),
+        (PLAIN + "fix 2 all langevin 3 3 100 1; fix 3 all langevin 4 4 100 1", "two thermostats on one atom"),
         (PLAIN + "fix 2 all nve", "another fix integrates"),
         (PLAIN + "group a variable v; fix 2 a langevin 1 1 1 1", "group variable is not supported"),
         (PLAIN + "pair_coeff 1 1 0.1 3 6 7", "Coulomb cutoffs"),
@@ -283,7 +282,7 @@ def test_every_unsupported_feature_is_listed(lammps, tmp_path):
         (PLAIN + "dihedral_style opls; dihedral_coeff 1 1 1 1 1", "dihedral type 2 has no coefficients"),
         (PLAIN + "kspace_style pppm 1e-4", "needs a pair style with coul/long"),
         (LONG + "kspace_style none", "needs a kspace_style"),
-        (LONG + "kspace_modify slab 3.0", "'slab' is not supported"),
+        (LONG + "kspace_modify slab 3.0", "slab needs boundary p p f"),
         (REAL + "pair_style lj/cut 8; pair_coeff 1 1 1 1", "atom type 2 has no coefficients"),
         (REAL + CUT.replace("8.5", "9.5"), "over half the box"),
         (REAL.replace("rings", "absent"), "cannot find absent.data"),

@@ -28,7 +28,8 @@ def test_defaults_are_those_of_grompp(tmp_path):
         for key, value in (line.split("=") for line in MDOUT)
     }
     theirs["gen-seed"] = "-1"  # grompp writes the one that it has drawn
-    assert {key: theirs[key] for key in HONOURED} == HONOURED
+    ours = {key: value for key, value in HONOURED.items() if not key.startswith("pull-")}  # as pull is off
+    assert {key: theirs[key] for key in ours} == ours
     assert run(tmp_path, "\n".join(MDOUT)).contents == run(tmp_path, ";", output="empty.h5").contents
 
 
@@ -150,25 +151,15 @@ REFUSED = {
     "nsteps = 1e6": "'1e6' should be a whole number",
     "nsteps = 100000000000000000": "over the limit",
     "define = POSRES": "start with -D",
-    "pull = yes": "run.mdp:1: pull = yes is not supported (pulling)",
     "free_energy = yes": "free energy",
-    "pbc = xy": "not periodic",
-    "annealing = no single": "temperature ramp",
-    "freezegrps = Wall": "frozen atoms",
-    "electric-field-z = 0.1 0 0 0": "electric field",
-    "E-z = 1 0.1 0": "electric field",
+    "E-z = 1 0.1 0": "the old form of electric-field-z",
     "integrator = bd": "integrator = bd is not supported",
     "vdw-modifier = Exact-cutoff": "Exact-cutoff is not supported",
     "vdwtype = PME": "vdwtype = PME is not supported",
     "vdwtype = switch; rvdw-switch = 1": "should be 0 or more and below 1",
-    "coulombtype = PME; ewald-geometry = 3dc": "3dc is not supported",
     "coulombtype = PME; epsilon-surface = 80": "dipole correction",
     "comm-mode = Angular": "Angular is not supported",
-    "comm-grps = Upper Lower": "comm-grps = Upper Lower is not supported",
     "tcoupl = berendsen": "needs tc-grps",
-    "tcoupl = v-rescale; tc-grps = A B; tau-t = 1 1; ref-t = 300 310": "different temperatures",
-    "tcoupl = v-rescale; tc-grps = A B; tau-t = 1 -1; ref-t = 300 300": "all groups need a time",
-    "integrator = sd; tc-grps = A B; tau-t = 1 2; ref-t = 300 300": "different friction",
 }
 
 

@@ -66,6 +66,12 @@ def changed(tmp_path, old, new, status=0, **more):
     return convert(tmp_path, files | {f"{name}.xml": text for name, text in more.items()}, status=status)
 
 
+def test_a_particle_without_mass_is_frozen(slabmd, tmp_path):
+    converted = changed(tmp_path, 'mass="15.999"', 'mass="0"')
+    position = slabmd.run(converted.path, steps=5, dt=1e-4, temperature=300, frames=5).frames("position")
+    assert [np.array_equal(position[0, atom], position[1, atom]) for atom in (0, 1)] == [True, False]
+
+
 def test_a_motion_remover_becomes_remove_drift(tmp_path):
     assert convert(tmp_path, FILES)["settings@remove_drift"] == 1
     assert changed(tmp_path, REMOVER, "")["settings@remove_drift"] == 0
@@ -181,7 +187,7 @@ def test_untidy_xml(tmp_path):
         ),
         ("system.xml", 'k="4000"', 'k="4000,5"', "system.xml:11: expected numbers"),
         ("system.xml", 'k="4000"', 'k="nan"', "system.xml:11: a number is NaN"),
-        ("system.xml", 'mass="15.999"', 'mass="0"', "without mass"),
+        ("system.xml", 'mass="15.999"', 'mass="-1"', "negative mass"),
         ("system.xml", 'method="4"', 'method="5"', "LJPME is not supported"),
         ("system.xml", 'cutoff=".9"', 'cutoff="1.6"', "over half the box"),
         ("system.xml", '<Particle eps="0" q=".4" sig="2"/>', "", "has 2 particles, the system 3"),

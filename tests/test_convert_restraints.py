@@ -142,6 +142,15 @@ def with_external_force(tmp_path, energy, shift=0.0, status=0):
     return convert(tmp_path, files, status=status), system
 
 
+def test_a_plane_is_a_constant_force(tmp_path):
+    result, _ = with_external_force(tmp_path, "k*(z-z0) - w*x")
+    pushes = {
+        result[f"groups/{name}"].tolist()[0][0]: result[f"constant_forces/{name}@force"].tolist()
+        for name in ("pushed", "pushed-2", "pushed-3")
+    }
+    assert pushes == {0: [0, 0, -500], 2: [3, 0, -1000], 3: [3, 0, -500]}
+
+
 @pytest.mark.parametrize(
     ("energy", "shift"),
     [
@@ -160,7 +169,7 @@ def test_openmm_restraints_are_known_by_what_they_compute(tmp_path, energy, shif
 @pytest.mark.parametrize(
     ("energy", "shift", "message"),
     [
-        ("k*z", 0, "no harmonic position restraint"),
+        ("k*abs(z)", 0, "no harmonic position restraint"),
         ("-k*(z-z0)^2", 0, "no harmonic position restraint"),
         ("k*(z-z0)^2 + 3", 0, "no harmonic position restraint"),
         ("k*(x-x0+y-y0)^2", 0, "no harmonic position restraint"),

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from slabmd_tools.box import Box
+
 from .findings import Findings
 from .limits import (
     LARGEST_NUMBER,
@@ -18,6 +20,7 @@ from .limits import (
     MAX_TYPES,
     SMALLEST_NUMBER,
 )
+from .protocol_checks import check_protocol, padded_box
 from .sites import SITE_STYLES, check_sites
 from .system import System, distinct, pair_keys
 
@@ -42,6 +45,7 @@ PARAMETERS: dict[str, dict[str, Range]] = {
     "angle_restricted": SPRING,
     "dihedral_restricted": WELL,
     "dihedral_periodic": COSINE,
+    "dihedral_restraint": {"force constant": NOT_NEGATIVE, "angle in radians": TWIST, "width": NOT_NEGATIVE},
     "improper_periodic": COSINE,
     "improper_harmonic": WELL,
     "improper_unsigned": WELL,
@@ -111,7 +115,9 @@ def quantities(system: System) -> Iterator[tuple[str, ArrayLike, Range]]:
 
 
 def check_system(system: System, where: object, findings: Findings) -> None:
-    longest, width = longest_cutoff(system), system.box.reduced().widths.min()
+    longest = longest_cutoff(system)
+    box = padded_box(system, longest).reduced()
+    width = box.widths.min()
     if longest > width / 2:
         what = "least distance between opposite faces" if system.tilt.any() else "shortest edge"
         unit = "nm" if system.units == "molecular" else "sigma"
@@ -142,10 +148,11 @@ def check_system(system: System, where: object, findings: Findings) -> None:
     for style in system.topology.batches:
         check_terms(system, style, where, findings)
     if system.coulomb.get("method") == "pme" and not findings.problems:
-        check_mesh(system, where, findings)
+        check_mesh(system, box, where, findings)
     check_sites(system.mass, system.topology, where, findings)
     if "constraint" in system.topology.batches:
-        check_constraints(system, where, findings)
+        check_constraints(system, width, where, findings)
+    check_protocol(system, longest, where, findings)
 
 
 def check_terms(system: System, style: str, where: object, findings: Findings) -> None:
@@ -160,7 +167,7 @@ def check_terms(system: System, style: str, where: object, findings: Findings) -
             findings.refuse(where, f"a CMAP must have 2 to {MAX_CMAP_SIZE} points along a side")
 
 
-def check_mesh(system: System, where: object, findings: Findings) -> None:
+def check_mesh(system: System, box: Box, where: object, findings: Findings) -> None:
     """Where the input gives no mesh, this follows slabmd's choice, with a margin for its rounding up."""
     coulomb = system.coulomb
     tolerance = coulomb.get("tolerance", 5e-4)
@@ -169,7 +176,7 @@ def check_mesh(system: System, where: object, findings: Findings) -> None:
     spacing = {4: 2.18, 5: 1.5, 6: 1.25}[order] * tolerance ** (1 / order) / alpha
     rounding = 1.05
     grid = np.array(
-        coulomb.get("grid", np.maximum(rounding * system.box.reduced().lengths / spacing, 2 * order)),
+        coulomb.get("grid", np.maximum(rounding * box.lengths / spacing, 2 * order)),
         dtype=float,
     )
     size = " x ".join(f"{points:.0f}" for points in grid)
@@ -179,9 +186,9 @@ def check_mesh(system: System, where: object, findings: Findings) -> None:
         findings.refuse(where, f"a PME mesh of {size} is too small for splines of order {order}")
 
 
-def check_constraints(system: System, where: object, findings: Findings) -> None:
+def check_constraints(system: System, width: float, where: object, findings: Findings) -> None:
     terms = system.topology.merged("constraint")
-    if terms.parameters.max() >= system.box.reduced().widths.min() / 2:
+    if terms.parameters.max() >= width / 2:
         findings.refuse(where, "a constraint is as long as half the box, or longer")
     if len(distinct(pair_keys(terms.atoms))) < len(terms.atoms):
         findings.refuse(where, "a pair of atoms is constrained twice")

@@ -38,7 +38,7 @@ EXAMPLES = """examples:
   slabmd-convert in.melt -o melt.h5                           LAMMPS; the script names its data file
   slabmd-convert system.xml state.xml --dt 0.002 -o dhfr.h5   OpenMM; an integrator.xml and a .pdb may follow
   slabmd-convert protein.prmtop protein.inpcrd -o protein.h5  AMBER
-  slabmd-convert topol.top conf.gro run.mdp -o protein.h5     GROMACS; the .mdp may be left out
+  slabmd-convert topol.top conf.gro run.mdp -o protein.h5     GROMACS; the .mdp is optional, as is an .ndx
   slabmd-convert topol.top conf.gro em.mdp md.mdp -o all.h5   a stage for each .mdp, in this order
   slabmd-convert topol.top state.h5 md.mdp -o more.h5         a checkpoint gives the coordinates
   slabmd-convert a.psf a.pdb top.rtf par.prm -o protein.h5    CHARMM
@@ -149,7 +149,9 @@ def read(
         return [system]
     topology = inputs.one("prmtop", "top", "psf")
     if inputs.program == "GROMACS":
-        return read_stages(topology, start, inputs.in_order("mdp"), options, findings)
+        return read_stages(
+            topology, start, inputs.in_order("mdp"), inputs.at_most_one("ndx"), options, findings
+        )
     if inputs.program == "AMBER":
         return [read_amber(topology, start, options, findings)]
     return [read_charmm(topology, start, inputs.some("parameters"), options, findings)]

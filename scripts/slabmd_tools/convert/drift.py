@@ -21,11 +21,13 @@ def kinetic_energy(mass: Floats, velocity: Floats) -> float:
 def check_drift(system: System, where: object, thermostat: str, remedy: str, findings: Findings) -> None:
     """A thermostat that scales all velocities holds a drifting system below its temperature."""
     settings, count = system.settings, int((system.mass > 0).sum())
-    if system.velocity is None or settings.get("thermostat") != "bussi" or settings.get("remove_drift"):
+    is_removed = settings.get("remove_drift") or system.protocol.of("drift_removal")
+    if system.velocity is None or settings.get("thermostat") != "bussi" or is_removed:
         return
     # The thermostat scales the drift too, so its share of the energy at the start is what lasts.
     kinetic = kinetic_energy(system.mass, system.velocity)
-    drift = drift_energy(system.mass, system.velocity[:, ~held_axes(system.topology)])
+    free = ~held_axes(system.topology) & ~system.protocol.anchored_axes()
+    drift = drift_energy(system.mass, system.velocity[:, free])
     if drift > max(HARMLESS_SHARE, THERMAL_ATOMS / count) * kinetic:
         findings.refuse(
             where,

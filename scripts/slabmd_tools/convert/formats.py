@@ -20,7 +20,7 @@ KINDS: dict[str, dict[str, tuple[str, ...]]] = {
         "prmtop": (".prmtop", ".parm7", ".parm", ".prmtop7"),
         "inpcrd": (".inpcrd", ".rst7", ".rst", ".ncrst", ".restrt", ".crd", ".nc"),
     },
-    "GROMACS": {"top": (".top",), "gro": (".gro",), "g96": (".g96",), "mdp": (".mdp",)},
+    "GROMACS": {"top": (".top",), "gro": (".gro",), "g96": (".g96",), "mdp": (".mdp",), "ndx": (".ndx",)},
     "CHARMM": {
         "psf": (".psf",),
         "pdb": (".pdb", ".ent"),
@@ -30,7 +30,7 @@ KINDS: dict[str, dict[str, tuple[str, ...]]] = {
 }
 NEEDED = {
     "AMBER": "AMBER needs prmtop and inpcrd",
-    "GROMACS": "GROMACS needs top, and gro or g96, and takes mdp files",
+    "GROMACS": "GROMACS needs top, and gro or g96, and takes mdp files and an ndx",
     "CHARMM": "CHARMM needs psf, pdb or crd, and parameter files",
 }
 # Coordinates that serve beside any topology.

@@ -34,12 +34,18 @@ def coordinates_in(file: h5py.File, path: Path) -> Coordinates:
     edges, position = table(file, "box/edges", path, (3,), (3, 3)), table(file, "position", path, rows)
     vectors = np.diag(edges) if edges.ndim == 1 else edges
     image = table(file, "image", path, rows) if "image" in atoms else np.zeros(rows)
+    origin = table(file, "box/origin", path, (3,)) if "box/origin" in atoms else np.zeros(3)
+    unwrapped = position + image @ vectors
+    for axis, name in enumerate("xyz"):  # the box of an open axis has room beyond its faces
+        if f"boundary/{name}" in file and "faces" in file[f"boundary/{name}"].attrs:
+            low, high = file[f"boundary/{name}"].attrs["faces"]
+            origin[axis], vectors[axis, axis], image[:, axis] = low, high - low, 0
     return Coordinates(
         path,
-        position + image @ vectors,
+        unwrapped,
         table(file, "velocity", path, rows) if "velocity" in atoms else None,
         vectors,
-        origin=table(file, "box/origin", path, (3,)) if "box/origin" in atoms else np.zeros(3),
+        origin=origin,
         wrapped=(position, image.astype(np.int64)),
     )
 

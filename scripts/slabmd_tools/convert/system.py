@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from slabmd_tools.box import Box
 
 from .potentials import Potentials
+from .protocol import Protocol
 from .stage import Stage
 
 Floats = NDArray[np.float64]
@@ -109,6 +110,7 @@ class System:
     tilt: Floats = field(default_factory=lambda: np.zeros(3))  # xy, xz and yz
     potentials: Potentials = field(default_factory=Potentials)
     stage: Stage = field(default_factory=Stage)
+    protocol: Protocol = field(default_factory=Protocol)
     dimensions: int = 3
     residue_id: Strings | None = None  # by atom: its residue's number as written, with any insertion code
     restraint_scaling: str = ""  # GROMACS's refcoord-scaling, for restraints that have no points yet

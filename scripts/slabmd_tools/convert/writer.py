@@ -56,6 +56,8 @@ def fill(file: h5py.File, system: System) -> None:
     if system.coulomb:
         file.create_group("forcefield/coulomb").attrs.update(system.coulomb)
 
+    system.protocol.write(file)
+
     for style in system.topology.batches:
         terms = system.topology.merged(style)
         if style == RESTRAINT:

@@ -15,7 +15,7 @@ from slabmd_tools.box import Box
 
 from ..drift import check_drift
 from ..findings import AlreadyReportedError, Findings, InputError
-from ..limits import MAX_EXCLUSIONS_PER_ATOM, check_atom_count
+from ..limits import MAX_EXCLUSIONS_PER_ATOM, MAX_GROUPS, check_atom_count
 from ..molecular import Coordinates, constrain, runs
 from ..names import elements, type_names
 from ..restraints import RESTRAINT
@@ -23,12 +23,15 @@ from ..stage import replacing
 from ..system import Floats, Integers, LennardJones, Strings, System, Topology, distinct_rows, pair_keys
 from .convention import convention_of
 from .forcefield import ForceField, PairTables
+from .groups import act_on_groups
+from .index import Index
 from .leap import LeapOrder
 from .molecule import Atoms, TermBuilder
 from .preprocessor import Preprocessor
 from .run import Run, choose_cutoffs, read_run
 from .sites import add_sites
 from .topology import NAME_LENGTH, MoleculeType, TopologyFile
+from .walls import add_walls, wall_types
 
 BOLTZMANN = 0.00831446261815  # kJ/mol/K
 Columns = dict[str, NDArray[Any]]  # each has a value for each atom
@@ -114,15 +117,14 @@ def tile(molecules: list[Molecule], order: Integers, where: Path) -> tuple[Colum
     return columns, topology
 
 
-def merge_types(columns: Columns, tables: PairTables) -> tuple[Integers, Floats]:
-    """Types of one element with equal LJ coefficients become one. Returns the species, and c12 and c6."""
+def merge_types(columns: Columns, tables: PairTables) -> tuple[Integers, Integers]:
+    """Types of one element with equal LJ coefficients become one. Returns the species, and a type of each."""
     keys = [tables.ordinary[:, i].tobytes() for i in range(len(tables.index))]
     first = {key: i for i, key in reversed(list(enumerate(keys)))}
     same = np.array([first[key] for key in keys])[columns["type"]]
     element = np.unique(columns["element"], return_inverse=True)[1]
     different, species = distinct_rows(np.column_stack([same, element]).astype(np.float64))
-    kept = different[:, 0].astype(np.int64)
-    return species, tables.ordinary[:, kept][:, :, kept]
+    return species, different[:, 0].astype(np.int64)
 
 
 def check_names(start: Coordinates, names: Strings, findings: Findings) -> None:
@@ -143,22 +145,13 @@ def check_names(start: Coordinates, names: Strings, findings: Findings) -> None:
         findings.notice(start.path, f"{message}; the topology's names hold")
 
 
-def check_drift_groups(run: Run, residues: Strings) -> None:
-    if run.mdp and run.settings["remove_drift"]:
-        groups = run.mdp.values["comm-grps"].lower()
-        if groups not in ("", "system") and {name.lower() for name in np.unique(residues).tolist()} != {
-            groups
-        }:
-            run.mdp.refuse("comm-grps", "is not supported; slabmd removes the drift of the whole System")
-
-
 def first_velocities(start: Coordinates, mass: Floats, run: Run, moves: bool | None) -> Floats | None:
     """None lets slabmd draw them at the file's temperature, which this sets if no thermostat has."""
     wanted = run.start_temperature
     if wanted is None:
         if start.velocity is not None and start.velocity.any():
             return start.velocity
-        if run.mdp and "thermostat" in run.settings and not moves:
+        if run.mdp and run.coupling and not moves:
             run.mdp.notice("gen-vel", f"starts the atoms at rest, as {start.path} has no velocities")
             return np.zeros_like(start.position)
         return None
@@ -194,7 +187,9 @@ def build_atoms(
 
     sources = {source.name: source for source, _ in file.molecules}
     used_types = dict.fromkeys(name for source in sources.values() for name in source.types)
-    tables = forcefield.pair_tables(list(used_types), path)
+    tables = forcefield.pair_tables(
+        list(used_types | dict.fromkeys(wall_types(run.mdp, run.protocol, forcefield))), path
+    )
     leap = LeapOrder(forcefield)
     for source in file.molecule_types.values():
         leap.reorder(source, source.types)
@@ -219,6 +214,7 @@ def read_gromacs(
     top: Path,
     start: Coordinates,
     mdp: Path | None,
+    ndx: Path | None,
     options: argparse.Namespace,
     findings: Findings,
     moves: bool | None = None,
@@ -239,11 +235,12 @@ def read_gromacs(
         run.rigid_water = False
     columns, topology, tables = build_atoms(file, top, start, run)
     check_names(start, columns["atom"], findings)
-    check_drift_groups(run, columns["residue"])
+    index = Index(ndx, columns["atom"], columns["residue"])
     if findings.problems:
         raise AlreadyReportedError
 
-    species, (c12, c6) = merge_types(columns, tables)
+    species, kept = merge_types(columns, tables)
+    c12, c6 = tables.ordinary[:, kept][:, :, kept]
     pairs = topology.batches.get("pair", [])
     charged = columns["charge"].any() or any(terms.parameters[:, 2].any() for terms in pairs)
     system = System(
@@ -263,14 +260,20 @@ def read_gromacs(
         coulomb=run.coulomb if charged else {},
         topology=topology,
         settings=run.settings,
-        friction=np.full(len(c12), run.friction) if run.friction else None,
+        friction=np.full(len(c12), run.coupling.friction) if run.coupling.friction else None,
         names={key: columns[key] for key in ("atom", "residue", "residue_number", "segment", "element")},
         stage=run.stage,
+        protocol=run.protocol,
     )
     if moves is not None:
         change_velocities(system, run, moves)
     if run.mdp:
         if RESTRAINT in topology.batches or "refcoord-scaling" in run.mdp.places:
             system.restraint_scaling = run.mdp.choice("refcoord-scaling", "no", "all", "com")
+        if walls := [tables.index[name] for name in wall_types(run.mdp, run.protocol, file.forcefield)]:
+            add_walls(run.mdp, run.protocol, tables.ordinary[:, walls][:, :, kept])
+        act_on_groups(run.mdp, index, system, run.coupling)
         check_drift(system, run.mdp.where("tcoupl"), "tcoupl", "comm-mode = Linear removes it", findings)
+    if not run.protocol.keep(index.groups()):
+        findings.notice(ndx or top, f"the file keeps only {MAX_GROUPS} groups, those in use first")
     return system

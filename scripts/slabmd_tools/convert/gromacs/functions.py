@@ -81,6 +81,10 @@ def harmonic_improper(phi: Floats, k: Floats) -> Styles:
     return {"improper_harmonic": columns(k, phase(phi))}
 
 
+def dihedral_restraint(phi: Floats, width: Floats, k: Floats) -> Styles:
+    return {"dihedral_restraint": columns(k, phase(phi), np.radians(width))}
+
+
 def unchanged(style: str) -> Callable[..., Styles]:
     return lambda *values: {style: columns(*values)}
 
@@ -121,6 +125,7 @@ FUNCTIONS = {
         10: Function("restricted dihedral", 2, restricted_dihedral, 2),
         11: Function("combined bending and torsion", 6, unchanged("dihedral_bending"), 6),
     },
+    "dihedral_restraints": {1: Function("dihedral restraint", 3, dihedral_restraint, 3)},
     "constraints": {
         1: Function("constraint", 1, unchanged("constraint"), 1, connects=True, signed=False),
         2: Function("constraint without exclusions", 1, unchanged("constraint"), 1, signed=False),
@@ -141,6 +146,7 @@ ATOMS_IN = {
     "bonds": 2,
     "angles": 3,
     "dihedrals": 4,
+    "dihedral_restraints": 4,
     "pairs": 2,
     "pairs_nb": 2,
     "cmap": 5,
@@ -152,7 +158,7 @@ SITE_SECTIONS = {
 }
 # Sections that are refused if the system has a molecule that uses them.
 UNSUPPORTED_SECTIONS = {
-    **{f"{what}_restraints": "restraints" for what in ("distance", "orientation", "dihedral")},
+    **{f"{what}_restraints": "restraints" for what in ("distance", "orientation")},
     **dict.fromkeys(("angle_restraints", "angle_restraints_z"), "restraints"),
     **dict.fromkeys(("polarization", "water_polarization", "thole_polarization"), "polarisable models"),
 }

@@ -28,7 +28,7 @@ from .topology import Listing, MoleculeType
 
 MOST_ROWS = 100  # terms that one dihedral may stand for
 # These vanish if their first parameter is 0, and force fields list many such.
-DROPPED_IF_IDLE = ("urey_bradley", "dihedral_periodic", "improper_periodic")
+DROPPED_IF_IDLE = ("urey_bradley", "dihedral_periodic", "improper_periodic", "dihedral_restraint")
 
 
 @dataclass
@@ -181,6 +181,8 @@ class TermBuilder:
                 raise InputError(group.line(), unsupported)
             return
 
+        if group.section == "dihedral_restraints":
+            group.reject(group.row < 0, "a dihedral restraint needs its angle, width and force constant")
         table, line, row = self.parameters(group)
         atoms = self.in_leap_order(group)[line]
         if not function.signed:  # and so each line makes one term

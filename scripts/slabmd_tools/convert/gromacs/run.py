@@ -16,16 +16,21 @@ from ..findings import Findings
 from ..limits import MAX_STEPS
 from ..molecular import choose
 from ..outputs import Request, output_settings
+from ..protocol import Protocol
+from ..protocol_checks import padded_lengths
 from ..seeds import joined_seed, new_seed
 from ..stage import Stage, minimization
 from ..system import COULOMB_CONSTANT, Floats
 from .barostat import read_barostat
 from .mdp import Mdp
+from .thermostats import Coupling, read_coupling
+from .walls import open_box
 
 CONDUCTOR = 1e20  # a dielectric constant that is infinite to double precision
 SHIFTS = ("Potential-shift", "Potential-shift-Verlet")
 SWITCHES = {"Potential-switch": "switch", "Force-switch": "gromacs_force_switch"}
-THERMOSTATS = ("no", "V-rescale", "Berendsen", "yes", "Nose-Hoover", "Andersen", "Andersen-massive")
+MESHES = ("PME", "P3M-AD", "Ewald")
+COULOMB_TYPES = ("Cut-off", "Reaction-Field", "Reaction-Field-zero", *MESHES)
 MINIMISERS = ("steep", "cg", "l-bfgs")
 FRAMES = {"nstxout": "position", "nstxout-compressed": "position", "nstvout": "velocity", "nstfout": "force"}
 NEW_SEED = -1
@@ -43,7 +48,8 @@ class Run:
     lj: dict[str, Any] = field(default_factory=dict)
     coulomb: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
-    friction: float | None = None
+    coupling: Coupling = field(default_factory=Coupling)
+    protocol: Protocol = field(default_factory=Protocol)
     start_temperature: float | None = None  # of velocities that are to be drawn
     stage: Stage = field(default_factory=Stage)
 
@@ -95,7 +101,9 @@ def from_mdp(mdp: Mdp, lengths: Floats, options: argparse.Namespace) -> Run:
     run.folders += [folder.absolute() for folder in run.folders]
     run.constraints = mdp.choice("constraints", "none", "h-bonds", "all-bonds", "h-angles", "all-angles")
     read_lennard_jones(mdp, run)
-    run.coulomb = read_coulomb(mdp, lengths)
+    run.protocol = open_box(mdp, lengths[2], has_mesh=mdp.choice("coulombtype", *COULOMB_TYPES) in MESHES)
+    cutoff = max(run.lj_cutoff, mdp.number("rcoulomb", positive=True))
+    run.coulomb = read_coulomb(mdp, padded_lengths(lengths, run.protocol, cutoff))
     read_steps(mdp, run)
     integrator = mdp.choice("integrator", "md", "md-vv", "md-vv-avek", "sd", *MINIMISERS)
     if integrator in MINIMISERS:  # these have no use for the keys of dynamics
@@ -104,11 +112,10 @@ def from_mdp(mdp: Mdp, lengths: Floats, options: argparse.Namespace) -> Run:
         return run
     problems = len(mdp.findings.problems)
     with mdp.findings.gathering():
-        read_thermostat(mdp, run, is_langevin=integrator == "sd")
+        run.coupling = read_coupling(mdp, is_langevin=integrator == "sd")
+        run.settings |= run.coupling.settings
     with mdp.findings.gathering():  # a thermostat that was refused has been named already
-        run.settings |= read_barostat(
-            mdp, "thermostat" in run.settings or len(mdp.findings.problems) > problems
-        )
+        run.settings |= read_barostat(mdp, bool(run.coupling) or len(mdp.findings.problems) > problems)
     if mdp.choice("gen-vel", "no", "yes") == "yes":
         run.start_temperature = mdp.number("gen-temp")
     read_seed(mdp, run)
@@ -131,9 +138,7 @@ def read_lennard_jones(mdp: Mdp, run: Run) -> None:
 
 
 def read_coulomb(mdp: Mdp, lengths: Floats) -> dict[str, Any]:
-    kind = mdp.choice(
-        "coulombtype", "Cut-off", "Reaction-Field", "Reaction-Field-zero", "PME", "P3M-AD", "Ewald"
-    )
+    kind = mdp.choice("coulombtype", *COULOMB_TYPES)
     shifted = mdp.choice("coulomb-modifier", *SHIFTS, "None") in SHIFTS
     cutoff, medium = mdp.number("rcoulomb", positive=True), mdp.number("epsilon-r", positive=True)
     coulomb: dict[str, Any] = {"cutoff": cutoff}
@@ -152,7 +157,6 @@ def read_coulomb(mdp: Mdp, lengths: Floats) -> dict[str, Any]:
 
 
 def read_mesh(mdp: Mdp, kind: str, cutoff: float, lengths: Floats) -> dict[str, Any]:
-    mdp.choice("ewald-geometry", "3d")
     if mdp.number("epsilon-surface"):
         mdp.refuse("epsilon-surface", "is not supported (a dipole correction)")
     # The splitting solves erfc(alpha cutoff) = ewald-rtol.
@@ -205,6 +209,9 @@ def read_outputs(mdp: Mdp) -> dict[str, Any]:
     """Both md.log and the energy file hold energies. Their defaults count only if neither is given."""
     given = [key for key in ("nstenergy", "nstlog") if key in mdp.places and mdp.integer(key, -1) > 0]
     requests = [Request("log", mdp.integer(key, -1)) for key in given or ("nstenergy", "nstlog")]
+    for key in ("pull-nstxout", "pull-nstfout"):
+        if key in mdp.places and mdp.pulls():
+            requests.append(Request("log", mdp.integer(key)))
     requests += [Request("trajectory", mdp.integer(key, -1), {name}) for key, name in FRAMES.items()]
     settings = output_settings(requests, mdp.path, mdp.findings)
     if mdp.integer("nstxout-compressed", -1) > 0 >= mdp.integer("nstxout", -1):  # or all digits are asked for
@@ -215,40 +222,10 @@ def read_outputs(mdp: Mdp) -> dict[str, Any]:
 def read_seed(mdp: Mdp, run: Run) -> None:
     """gen-seed serves the first velocities, and ld-seed the thermostat unless only gen-seed is given."""
     keys = ["gen-seed"] if run.start_temperature is not None else []
-    if "thermostat" in run.settings and ("ld-seed" in mdp.places or not keys):
+    if run.coupling and ("ld-seed" in mdp.places or not keys):
         keys.append("ld-seed")
     seeds = {key: mdp.integer(key, -(2**63)) for key in keys}
     if left_to_chance := [key for key, seed in seeds.items() if seed == NEW_SEED]:
         run.settings["seed"] = new_seed(mdp.where(left_to_chance[0]), mdp.findings)
     elif seeds:
         run.settings["seed"] = joined_seed(list(seeds.values()))
-
-
-def read_thermostat(mdp: Mdp, run: Run, is_langevin: bool) -> None:
-    kind = mdp.choice("tcoupl", *THERMOSTATS)
-    if kind == "no" and not is_langevin:
-        return
-
-    groups, times, temperatures = mdp.values["tc-grps"].split(), mdp.numbers("tau-t"), mdp.numbers("ref-t")
-    if not len(groups) == len(times) == len(temperatures) > 0:
-        mdp.refuse("integrator" if is_langevin else "tcoupl", "needs tc-grps, and a tau-t and ref-t for each")
-    elif max(times) < 0 and not is_langevin:
-        mdp.notice("tau-t", "switches the thermostat off")
-    elif min(times) <= 0:
-        mdp.refuse("tau-t", "is not supported; all groups need a time above 0")
-    elif min(temperatures) < 0:
-        mdp.refuse("ref-t", "should be 0 or more")
-    elif len(set(temperatures)) > 1:
-        mdp.refuse("ref-t", "is not supported (groups at different temperatures)")
-    elif is_langevin:
-        if len(set(times)) > 1:
-            mdp.refuse("tau-t", "is not supported with integrator = sd (groups with different friction)")
-        run.settings.update(thermostat="langevin", temperature=temperatures[0])
-        run.friction = 1 / times[0]
-    else:
-        run.settings.update(thermostat="bussi", temperature=temperatures[0], coupling_time=min(times))
-        bussi = f"the bussi thermostat for all atoms, at {temperatures[0]:g} K and {min(times):g} ps"
-        if kind != "V-rescale":
-            mdp.notice("tcoupl", f"becomes {bussi}")
-        if len(groups) > 1:
-            mdp.notice("tc-grps", f"become one group, with {bussi}")

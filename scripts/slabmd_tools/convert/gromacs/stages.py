@@ -25,15 +25,20 @@ def stage_names(mdps: list[Path]) -> list[str]:
 
 
 def read_stages(
-    top: Path, start: Coordinates, mdps: list[Path], options: argparse.Namespace, findings: Findings
+    top: Path,
+    start: Coordinates,
+    mdps: list[Path],
+    ndx: Path | None,
+    options: argparse.Namespace,
+    findings: Findings,
 ) -> Iterator[System]:
     """A stage that is refused does not keep the next from being read, so that all problems are named."""
     if not mdps:
-        yield read_gromacs(top, start, None, options, findings)
+        yield read_gromacs(top, start, None, ndx, options, findings)
     moves = start.velocity is not None and bool(np.any(start.velocity))
     for number, (mdp, name) in enumerate(zip(mdps, stage_names(mdps), strict=True)):
         with findings.gathering():
-            system = read_gromacs(top, start, mdp, options, findings, moves if number else None)
+            system = read_gromacs(top, start, mdp, ndx, options, findings, moves if number else None)
             system.stage.name = name
             system.stage.attributes["first_step"] = 0
             moves |= not system.stage.minimizes

@@ -15,23 +15,29 @@ from ..findings import AlreadyReportedError, Findings, InputError
 from ..limits import MAX_TYPES
 from ..names import SYMBOLS, element, elements, numbered
 from ..outputs import output_settings
+from ..protocol import Group, Protocol
 from ..seeds import joined_seed
-from ..system import Floats, Strings, System, Topology, distinct_rows
+from ..system import Floats, Mask, Strings, System, Topology, distinct_rows
 from ..text import read_text
 from .barostat import barostat
 from .bonded import add_bonded_terms
 from .command import Command
+from .deform import add_deformation
 from .eam import check_special_pairs
-from .fixes import THERMOSTATS, check_integrators, of_kind, removes_drift, thermostat
+from .faces import add_open_axes, add_walls
+from .fixes import THERMOSTATS, of_kind, removes_drift
 from .flat import flatten
 from .geometry import parted_positions
+from .holds import add_holds, check_order
 from .hybrid import nonbonded
 from .interpreter import Interpreter
+from .outside import add_outside_forces
 from .runs import Run
 from .script import Script
 from .setup import Cell, Setup
 from .special import add_special_pairs
 from .springs import add_springs
+from .thermostats import Bath, add_thermostats, friction_of, read_baths
 from .tip4p import add_tip4p_sites
 
 
@@ -175,23 +181,51 @@ def read_lammps(
             yield system
 
 
+def add_fixes(run: Run, baths: list[Bath], protocol: Protocol, end: Command) -> dict[str, Any]:
+    """Returns the run settings."""
+    setup, gathering = run.setup, run.setup.findings.gathering
+    settings: dict[str, Any] = {}
+    acting_axes: dict[str, Mask] = {bath.identifier: bath.axes for bath in baths}
+    with gathering():
+        settings |= add_thermostats(run, baths, protocol)
+    with gathering():
+        settings |= barostat(setup)
+    with gathering():
+        add_deformation(run, protocol)
+    with gathering():
+        acting_axes |= add_walls(setup, protocol)
+    with gathering():
+        acting_axes |= add_outside_forces(setup, protocol)
+    if setup.findings.problems:  # whatever else is amiss may only follow from them
+        raise AlreadyReportedError
+    with gathering():
+        add_holds(setup, protocol, end)
+        check_order(setup, acting_axes, end)
+    with gathering():
+        if removes_drift(setup, protocol):
+            settings["remove_drift"] = 1
+    return settings
+
+
+def keep_groups(run: Run, protocol: Protocol, end: Command) -> None:
+    """Frames have all atoms if a dump's group is not known."""
+    setup = run.setup
+    if run.dumped and all(name in setup.groups for name in run.dumped):
+        protocol.write_only([Group(name, setup.group(name, end)) for name in run.dumped])
+    protocol.keep(Group(name, setup.group(name, end)) for name in setup.groups)
+
+
 def build_stage(run: Run, end: Command) -> System:
     setup, findings = run.setup, run.setup.findings
-    settings: dict[str, Any] = {}
-    friction = None
+    protocol, baths, friction = Protocol(), read_baths(run), None
     with findings.gathering():
-        settings, friction = thermostat(setup, run.span)
-    with findings.gathering():
-        settings |= barostat(setup)
-    if findings.problems:  # whatever else is amiss may only follow from them
-        raise AlreadyReportedError
-    with findings.gathering():
-        check_integrators(setup)
-    with findings.gathering():
-        if removes_drift(setup):
-            settings["remove_drift"] = 1
+        friction = friction_of(setup, baths)
+    settings = add_fixes(run, baths, protocol, end)
+    keep_groups(run, protocol, end)
 
     system = build_system(setup, end)
+    system.protocol = protocol
+    add_open_axes(setup, system, end)
     check_special_pairs(system, setup)
     if setup.dimension == 2:
         flatten(setup, system, end)

@@ -176,7 +176,9 @@ def ask_lammps(setup: Setup, command: Command, lines: list[str], added: Path | N
     script = [*system_lines(setup, command), *needs, *lines, "write_data after nocoeff"]
     with lmp_folder(script, files, command, setup.findings) as folder:
         try:
-            return read_data(folder / "after", setup.atom_style, setup.dimension, {}, Findings())[0]
+            return read_data(
+                folder / "after", setup.atom_style, setup.dimension, {}, Findings(), setup.boundary
+            )[0]
         except InputError as error:
             raise command.error(
                 f"LAMMPS has left atoms that cannot be used ({str(error).partition(': ')[2]})"
@@ -202,7 +204,7 @@ def check(setup: Setup, command: Command) -> None:
     if command.name == "delete_bonds" and "remove" not in command.words:
         raise command.unsupported("without 'remove'")
     if command.name == "change_box" and "boundary" in command.words:
-        raise command.unsupported("with 'boundary'")
+        raise command.unsupported("with 'boundary' beside other keywords", "give it a command of its own")
     if command.name != "create_atoms":
         return
     if command.word(1) not in ("box", "region", "single", "random"):
@@ -235,7 +237,7 @@ def add_data(setup: Setup, command: Command, path: Path) -> list[tuple[str, Comm
     if "add" not in options:
         raise command.error("there is a box already, so this needs the keyword add")
     check(setup, command)
-    own, coefficients = read_data(path, setup.atom_style, setup.dimension, {}, setup.findings)
+    own, coefficients = read_data(path, setup.atom_style, setup.dimension, {}, setup.findings, setup.boundary)
     if any(own.labels.values()):
         raise command.unsupported("add with type labels")
     offsets = {

@@ -271,7 +271,12 @@ def new_cell(low: Floats, high: Floats, type_count: dict[str, int], command: Com
 
 
 def read_data(
-    path: Path, atom_style: str, dimension: int, extra_types: dict[str, int], findings: Findings
+    path: Path,
+    atom_style: str,
+    dimension: int,
+    extra_types: dict[str, int],
+    findings: Findings,
+    boundary: tuple[str, ...],
 ) -> tuple[Cell, list[tuple[str, Command]]]:
     title, header, sections = split_sections(path, findings)
     counts, box, tilt = read_header(header, dimension, findings)
@@ -283,6 +288,7 @@ def read_data(
     type_count = {kind: count + extra_types.get(kind, 0) for kind, count in type_count.items()}
     cell = new_cell(box[:, 0], box[:, 1], type_count, counts["atom types"])
     cell.title, cell.tilt = title, tilt
+    cell.boundary = boundary
     coefficients = read_types(sections, cell)
     if atom_style not in COLUMNS or "Atoms" not in sections:
         return cell, coefficients

@@ -1,33 +1,27 @@
-"""The fixes that have a counterpart in slabmd: integrators, thermostats, SHAKE and the removal of drift."""
+"""Which fixes have a counterpart in slabmd, what they share, and SHAKE and the removal of drift."""
 
 from __future__ import annotations
-
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..drift import drift_energy, kinetic_energy
-from ..findings import AlreadyReportedError
-from ..seeds import joined_seed
-from ..system import Floats, Integers, Mask, pair_keys
+from ..protocol import Group, Protocol, letters
+from ..system import Integers, Mask, pair_keys
 from .command import Command
 from .setup import Cell, Setup
 
 NOSE_HOOVER = ("fix nvt", "fix npt")
-INTEGRATORS = ("fix nve", "fix nph", *NOSE_HOOVER)
-THERMOSTATS = ("fix langevin", "fix temp/csvr", *NOSE_HOOVER)
+INTEGRATORS = ("fix nve", "fix nph", "fix move", *NOSE_HOOVER)
+SCALERS = ("fix temp/csvr", "fix temp/berendsen", "fix temp/rescale", *NOSE_HOOVER)  # of velocities
+THERMOSTATS = ("fix langevin", *SCALERS)
 BAROSTATS = ("fix npt", "fix nph", "fix press/berendsen")
 SOLVERS = ("fix shake", "fix rattle")
-SUPPORTED = (
-    *INTEGRATORS,
-    *THERMOSTATS,
-    *BAROSTATS,
-    *SOLVERS,
-    "fix momentum",
-    "fix enforce2d",
-    "fix spring/self",
-)
+SOFT_WALLS = tuple(f"fix wall/{style}" for style in ("lj93", "lj126", "lj1043", "morse", "harmonic"))
+WALLS = (*SOFT_WALLS, "fix wall/reflect")
+CONSTANT_FORCES = ("fix addforce", "fix gravity", "fix efield", "fix efield/tip4p")
+PUSHERS = (*SOFT_WALLS, *CONSTANT_FORCES, "fix spring", "fix spring/self", "fix langevin")  # they add forces
+MOVERS = (*INTEGRATORS, *THERMOSTATS, *BAROSTATS, "fix momentum", "fix deform", "fix wall/reflect")
+SUPPORTED = (*MOVERS, *PUSHERS, *SOLVERS, "fix setforce", "fix enforce2d")
 MOMENTUM_KEYWORDS = {"linear": 3, "angular": 0, "rescale": 0}
 LANGEVIN_KEYWORDS = {"scale": 2, "tally": 1, "zero": 1, "gjf": 1, "omega": 1, "angmom": 1}
 NVT_KEYWORDS = {"temp": 3, "tchain": 1, "tloop": 1, "drag": 1, "mtk": 1, "pchain": 1, "ploop": 1, "nreset": 1}
@@ -45,113 +39,30 @@ def of_kind(setup: Setup, names: tuple[str, ...]) -> list[Command]:
     return [fix for fix in setup.fixes.values() if fix.name in names]
 
 
-def check_integrators(setup: Setup) -> None:
-    fixes = of_kind(setup, INTEGRATORS)
-    if not fixes:
-        return
-    for fix in of_kind(setup, ("fix nve",)):
-        fix.ends_after(1)
-    times = np.sum([setup.group(fix.words[0], fix) for fix in fixes], axis=0)
-    if (times > 1).any():
-        raise fixes[-1].unsupported("on atoms that another fix integrates too")
-    if not times.all():
-        raise fixes[0].unsupported("on a part of the system", f"{(times == 0).sum()} atoms would be frozen")
+def by_identifier(setup: Setup, names: tuple[str, ...]) -> list[tuple[str, Command]]:
+    return [(identifier, fix) for identifier, fix in setup.fixes.items() if fix.name in names]
 
 
-def check_thermometers(setup: Setup) -> None:
-    """A thermostat must measure the plain temperature of all atoms, with the usual degrees of freedom."""
-    for identifier, fix in setup.fixes.items():
-        if fix.name not in THERMOSTATS:
-            continue
-        rescales = fix.name != "fix langevin"  # which takes only a streaming velocity from its compute
-        name = f"{identifier}_temp"
-        if change := setup.thermometers.get(identifier):
-            name = change.words[0]
-            if name not in setup.computes:
-                raise change.error(f"unknown compute {name}")
-            compute = setup.computes[name]
-            if compute.name != "compute temp":
-                raise change.unsupported(f"temp with {compute.name}", "only a plain compute temp is")
-            if rescales and not setup.group(compute.ends_after(1).word(0), compute).all():
-                raise change.unsupported("temp with a compute on a part of the system")
-        if rescales and name in setup.discounts and setup.discounts[name].number(0) != setup.dimension:
-            raise setup.discounts[name].unsupported(f"extra/dof on the temperature that {fix.name} holds")
+def group_of(setup: Setup, fix: Command) -> Group:
+    return Group(fix.words[0], setup.group(fix.words[0], fix))
 
 
-def target_temperatures(setup: Setup, arguments: Command) -> tuple[float, float]:
-    if setup.findings.problems and not setup.run_values and arguments.word(0).startswith("v_"):
-        raise AlreadyReportedError  # the run could not give it a value
-    start, stop = (
-        setup.run_values[arguments.words[i]] if arguments.word(i) in setup.run_values else arguments.number(i)
-        for i in range(2)
-    )
-    if (
-        arguments.name not in NOSE_HOOVER
-        and arguments.words[0].startswith("v_")
-        and arguments.words[1][:2] != "v_"
-    ):
-        stop = start  # beside a variable, LAMMPS has no use for the second temperature
-    if start != stop and any(word.startswith("v_") for word in arguments.words[:2]):
-        raise arguments.unsupported("with a temperature ramp between variables", "write ${NAME} for v_NAME")
-    if min(start, stop) < 0:
-        raise arguments.error("the temperature is negative")
-    return start, stop
+def value_of(setup: Setup, words: Command, index: int) -> float:
+    """A number, or the value that a v_NAME has throughout the run."""
+    word = words.word(index)
+    return setup.run_values[word] if word in setup.run_values else words.number(index)
 
 
-def ramp_settings(start: float, stop: float, span: RampSpan) -> dict[str, Any]:
-    """LAMMPS begins a ramp again at each run, unless `run start stop` spreads one over several."""
-    first, last = np.interp(span, [0, 1], [start, stop]).tolist()
-    return {"temperature": first} | ({"final_temperature": last} if last != first else {})
-
-
-def langevin_friction(setup: Setup, fix: Command) -> Floats:
-    """Each atom's friction rate."""
-    cell = setup.cell(fix)
-    damping = np.full(cell.type_count["atom"], fix.positive(3) * setup.units.time)
-    for key, value in fix.after(5).keywords(LANGEVIN_KEYWORDS):
-        if key == "scale":
-            damping[cell.types("atom", value)] = fix.positive(3) * setup.units.time * value.positive(1)
-        elif key in ("omega", "angmom") and value.words != ["no"]:
-            raise fix.unsupported(f"with {key!r}")
-    return np.asarray(setup.group(fix.words[0], fix) / damping[cell.atoms.type])
-
-
-def thermostat(setup: Setup, span: RampSpan) -> tuple[dict[str, Any], Floats | None]:
-    """The run settings, and under Langevin each atom's friction rate."""
-    fixes = of_kind(setup, THERMOSTATS)
-    if not fixes:
-        return {}, None
-    arguments = []  # each starts with two temperatures and a time
-    for fix in fixes:
-        if fix.name in NOSE_HOOVER:
-            known = NVT_KEYWORDS if fix.name == "fix nvt" else NOSE_HOOVER_KEYWORDS
-            arguments.append(dict(fix.after(1).keywords(known)).get("temp", replace(fix, words=[])))
-        else:
-            arguments.append((fix.ends_after(5) if fix.name == "fix temp/csvr" else fix).after(1))
-    first, last = fixes[0], fixes[-1]
-    temperatures = {target_temperatures(setup, words) for words in arguments}
-    if len(temperatures) > 1:
-        raise last.unsupported("at another temperature than an earlier thermostat")
-    settings = ramp_settings(*temperatures.pop(), span)
-    if first.name not in NOSE_HOOVER:
-        settings["seed"] = joined_seed([fix.integer(4) for fix in fixes if fix.name not in NOSE_HOOVER])
-
-    if all(fix.name == "fix langevin" for fix in fixes):
-        friction = np.sum([langevin_friction(setup, fix) for fix in fixes], axis=0)
-        return {**settings, "thermostat": "langevin"}, friction
-    if len(fixes) > 1 or not setup.group(first.words[0], first).all():
-        raise last.unsupported(
-            "on a part of the system or with a second thermostat", "fix langevin can do that"
-        )
-    if first.name in NOSE_HOOVER:
-        setup.findings.notice(
-            first.where, f"{first.name} (Nose-Hoover) becomes the Bussi thermostat, which is canonical too"
-        )
-    return {
-        **settings,
-        "thermostat": "bussi",
-        "coupling_time": arguments[0].positive(2) * setup.units.time,
-    }, None
+def measured_axes(setup: Setup, compute: Command, user: Command) -> Mask:
+    """Those whose motion a compute counts as heat."""
+    axes = np.arange(3) < setup.dimension
+    if compute.name == "compute temp/partial":
+        axes &= [compute.ends_after(4).flag(1 + axis) for axis in range(3)]
+    elif compute.name != "compute temp":
+        raise user.unsupported(f"temp with {compute.name}", "only compute temp and temp/partial are")
+    if not axes.any():
+        raise compute.error("it measures along no axis")
+    return axes
 
 
 def has_drift(setup: Setup, command: Command) -> bool:
@@ -161,30 +72,34 @@ def has_drift(setup: Setup, command: Command) -> bool:
     return drift_energy(mass, velocity) > 1e-8 * kinetic_energy(mass, velocity)
 
 
-def removes_drift(setup: Setup) -> bool:
-    """Whether a fix keeps the whole system's centre of mass at rest. Any other removal is refused."""
-    langevins, removers = of_kind(setup, ("fix langevin",)), []
-    for fix in langevins:
-        options = dict(fix.after(5).keywords(LANGEVIN_KEYWORDS))
-        if "zero" in options and options["zero"].flag():
-            removers.append((fix, "with 'zero yes' "))
+def removes_drift(setup: Setup, protocol: Protocol) -> bool:
+    """Whether the setting remove_drift does what the fixes ask. If not, the protocol gets items for them."""
+    langevins, every_axis = of_kind(setup, ("fix langevin",)), "xyz"[: setup.dimension]
+    removers = []
     for fix in of_kind(setup, ("fix momentum",)):
         fix.integer(1, least=1)
         options = dict(fix.after(2).keywords(MOMENTUM_KEYWORDS))
-        if "angular" in options:
-            raise fix.unsupported("with 'angular'")
-        if "linear" not in options or not all(options["linear"].flag(i) for i in range(setup.dimension)):
-            raise fix.unsupported("without 'linear 1 1 1'", "slabmd removes drift along all axes or none")
+        if "angular" in options or "linear" not in options:
+            raise fix.unsupported("with 'angular', or without 'linear'")
         if "rescale" in options and (langevins or has_drift(setup, fix)):
             raise fix.unsupported("with 'rescale' where there is drift to turn into heat")
-        removers.append((fix, ""))
-    for fix, words in removers:
-        if not setup.group(fix.words[0], fix).all():
-            raise fix.unsupported(f"{words}on a part of the system")
+        removers.append((fix, letters(options["linear"].flag(axis) for axis in range(setup.dimension))))
+    parts = [(group_of(setup, fix), axes) for fix, axes in removers]
+    is_whole = bool(parts) and protocol.remove_drift(parts, removers[-1][0].where, every_axis)
+    sources = [(fix, "") for fix, _ in removers] if is_whole else []
+    for fix in langevins:
+        options = dict(fix.after(5).keywords(LANGEVIN_KEYWORDS))
+        if "zero" in options and options["zero"].flag():
+            if protocol.of("drift_removal") or not setup.group(fix.words[0], fix).all():
+                raise fix.unsupported(
+                    "with 'zero yes' on a part of the system, or beside fix momentum on one"
+                )
+            sources.append((fix, "with 'zero yes' "))
+    for fix, words in sources:
         setup.findings.notice(
             fix.where, f"{fix.name} {words}becomes remove_drift, which keeps the centre of mass at rest"
         )
-    return bool(removers)
+    return bool(sources)
 
 
 def shake_selectors(fix: Command, cell: Cell) -> dict[str, list[float]]:

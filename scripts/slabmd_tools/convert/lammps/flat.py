@@ -15,6 +15,12 @@ def set_dimension(setup: Setup, command: Command) -> None:
     setup.dimension = int(command.words[0])
 
 
+def is_partial(setup: Setup, identifier: str) -> bool:
+    """Whether a thermostat has a compute temp/partial, which in two dimensions cannot measure z."""
+    change = setup.thermometers.get(identifier)
+    return change is not None and setup.computes[change.words[0]].name == "compute temp/partial"
+
+
 def check_plane(setup: Setup, end: Command) -> None:
     """Refuses a script whose atoms would leave the plane in LAMMPS, as they never do in slabmd."""
     cell, pusher = setup.cell(end), None
@@ -23,8 +29,8 @@ def check_plane(setup: Setup, end: Command) -> None:
     if cell.tilt[1:].any():
         raise end.error("in two dimensions the tilts xz and yz must be 0")
     moves_off = bool(cell.atoms.velocity[:, 2].any())
-    for fix in setup.fixes.values():  # they act in this order
-        if fix.name == "fix langevin":
+    for identifier, fix in setup.fixes.items():  # they act in this order
+        if fix.name == "fix langevin" and not is_partial(setup, identifier):
             pusher = fix
         elif fix.name == "fix enforce2d" and setup.group(fix.ends_after(1).words[0], fix).all():
             pusher, moves_off = None, False

@@ -155,6 +155,7 @@ def create_box(setup: Setup, command: Command) -> None:
     setup.maybe_cell.room = room_in(options)
     if region.tilt is not None:
         setup.maybe_cell.tilt = region.tilt
+    setup.maybe_cell.fit_to(setup.boundary)
 
 
 def grid_points(counts: Integers) -> Integers:
@@ -190,7 +191,7 @@ def in_box(position: Floats, cell: Cell, margin: float = 0.0) -> Mask:
     low, high = cell.low, cell.high
     if cell.tilt.any():
         position, low, high = cell.box.fractions(position - low), np.zeros(3), np.ones(3)
-    room = margin * (high - low)
+    room = margin * (high - low) * cell.periodic
     return np.asarray(((position >= low - room) & (position < high - 2 * room)).all(axis=1))
 
 
@@ -241,6 +242,7 @@ def replicate(setup: Setup, command: Command) -> None:
 
     for kind, links in cell.links.items():
         crossings = np.rint(box.fractions(np.diff(unwrapped[links.atoms], axis=1))).astype(np.int64)
+        crossings *= cell.periodic
         if crossings.any():
             setup.findings.notice(
                 command.where, "image flags cut some molecules; their nearest images were joined"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from . import builders, fixes, flat, geometry, harmless, selections, styles
+from . import builders, faces, fixes, flat, geometry, harmless, selections, styles
 from .command import Command, plain_style
 from .data import COLUMNS
 from .setup import ATOMS_PER_TERM, KINDS, UNITS, Setup
@@ -50,6 +50,7 @@ def forget_fix(setup: Setup, identifier: str) -> None:
     if old and old.name in fixes.SOLVERS:
         setup.shaken = {}
     setup.thermometers.pop(identifier, None)
+    setup.virials.discard(identifier)
     setup.discounts.pop(f"{identifier}_temp", None)
 
 
@@ -69,8 +70,11 @@ def define_fix(setup: Setup, command: Command) -> None:
         setup.shaken = fixes.shaken_links(setup, fix)
     elif fix.name == "fix spring/self":
         note_points(setup, identifier, fix)
-    elif fix.name in (*fixes.NOSE_HOOVER, "fix temp/csvr"):  # these bring a compute of their own
-        setup.computes[f"{identifier}_temp"] = Command("compute temp", fix.words[:1], fix.where)
+    elif fix.name in fixes.SCALERS:  # these bring a compute of their own
+        measured = "all" if fix.name == "fix npt" else fix.words[0]
+        setup.computes[f"{identifier}_temp"] = Command("compute temp", [measured], fix.where)
+    elif fix.name in (*fixes.WALLS, "fix move", "fix deform"):
+        setup.scenes[identifier] = setup.scene(fix)
 
 
 def named_fix(setup: Setup, command: Command) -> Command:
@@ -85,11 +89,13 @@ def unfix(setup: Setup, command: Command) -> None:
 
 
 def fix_modify(setup: Setup, command: Command) -> None:
-    """`energy` and `virial` concern output, and `dynamic/dof` a number of atoms that changes."""
+    """`energy` concerns output, and `dynamic/dof` a number of atoms that changes."""
     if named_fix(setup, command).name in fixes.SUPPORTED:
         options = dict(command.after(1).keywords({"temp": 1, "energy": 1, "virial": 1, "dynamic/dof": 1}))
         if "temp" in options:
             setup.thermometers[command.words[0]] = options["temp"]
+        if "virial" in options:
+            (setup.virials.add if options["virial"].flag() else setup.virials.discard)(command.words[0])
 
 
 def define_compute(setup: Setup, command: Command) -> None:
@@ -119,7 +125,7 @@ def reset_timestep(setup: Setup, command: Command) -> None:
 
 def only(accepted: list[str], advice: str) -> Handler:
     def check(_: Setup, command: Command) -> None:
-        if " ".join(map(plain_style, command.words)).replace("pp", "p") not in accepted:
+        if " ".join(map(plain_style, command.words)) not in accepted:
             raise command.unsupported(" ".join(command.words), advice)
 
     return check
@@ -129,7 +135,7 @@ HANDLERS: dict[str, Handler] = {
     "units": units,
     "atom_style": atom_style,
     "dimension": flat.set_dimension,
-    "boundary": only(["p p p"], "the box must be periodic along all axes"),
+    "boundary": faces.set_boundary,
     "run_style": only(["verlet"], "slabmd integrates by velocity Verlet"),
     "box": only(["tilt large", "tilt small"], "only tilt large and tilt small are known"),
     "lattice": geometry.define_lattice,

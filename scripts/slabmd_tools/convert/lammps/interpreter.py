@@ -16,7 +16,7 @@ from ..findings import Findings
 from ..formula import FormulaError
 from ..limits import MAX_STAGES, check_atom_count
 from ..stage import replacing
-from . import builders, fixes, geometry, harmless, output, styles
+from . import builders, faces, fixes, geometry, harmless, holds, output, styles
 from .command import PREPARE_IN_LAMMPS, Command
 from .data import read_data
 from .handlers import HANDLERS, Handler, named_by_style
@@ -103,6 +103,7 @@ class Interpreter:
             with findings.gathering():
                 self.read_late_inputs()
                 self.runs[0].requests = output.periodic_requests(self.setup, 0)
+                self.runs[0].dumped = output.dumped(self.setup)
             if integrates:
                 findings.notice(
                     end.where, "the script has no run; slabmd --steps says how many steps to take"
@@ -119,6 +120,7 @@ class Interpreter:
         output.note_output(self.setup, command)
         if command.name in output.ONCE and self.setup.has_moved:
             self.runs[-1].requests.append(output.final_request(command, self.step))
+            self.runs[-1].dumped += command.words[:1] if command.name == "write_dump" else []
         elif command.name not in (*output.PERIODIC, "undump"):
             self.passed_over[command.name] = None
         if command.name == "dump_modify" and "element" in command.words:
@@ -137,6 +139,9 @@ class Interpreter:
             raise self.unknown(command)
         if command.unresolved and command.name not in LENIENT:
             raise command.error(command.unresolved)
+        if command.name == "change_box" and command.words[1:2] == ["boundary"] and len(command.words) == 5:
+            faces.change_boundary(self.setup, command)
+            return
         if command.name in PLACERS and self.setup.has_moved:
             raise command.unsupported("after a run", f"the atoms have moved; {PREPARE_IN_LAMMPS}")
         self.handlers[command.name](self.setup, command)
@@ -163,13 +168,12 @@ class Interpreter:
         self.sequel.problems.update(range(problems, len(findings.problems)))
         self.sequel.notices.update(range(notices, len(findings.notices)))
 
-    def read_late_inputs(self) -> None:
-        """What the fixes take from variables, groups and computes, which LAMMPS reads only during a run."""
+    def read_late_inputs(self, idle: tuple[str, ...] = ()) -> None:
+        """What the fixes take from variables and groups, which LAMMPS reads only during a run."""
         setup = self.setup
-        fixes.check_thermometers(setup)
         values: dict[str, float] = {}
         for fix in fixes.of_kind(setup, fixes.SUPPORTED):
-            if fix.name in fixes.SOLVERS:
+            if fix.name in (*fixes.SOLVERS, *idle):
                 continue
             setup.group(fix.words[0], fix)
             for word in fix.words[1:]:
@@ -192,13 +196,19 @@ class Interpreter:
             raise UserError(f"{command.where}: {command.name}: over the limit of {MAX_STAGES} stages")
         if setup.maybe_cell:  # each stage keeps a copy of the atoms, which takes a quarter of what they need
             check_atom_count(setup.maybe_cell.count * (1 + len(self.runs) / 4), command.where)
-        if command.name == "run":
-            with self.findings.gathering():
-                self.read_late_inputs()
+        with self.findings.gathering():
+            self.read_late_inputs(idle=fixes.MOVERS if command.name == "minimize" else ())
+        if setup.maybe_cell and not setup.has_moved:
+            setup.maybe_cell.shrink()
         run = STAGES[command.name](setup, command)
         self.hand_on_velocities(run)
         self.count_steps(run)
         self.runs.append(run)
+        if run.steps and setup.maybe_cell:
+            with self.findings.gathering():
+                setup.at_rest = (holds.resting if run.stage.minimizes else holds.resting_after_run)(
+                    setup, command
+                )
         setup.has_run = True
         setup.has_moved |= bool(run.steps)
         setup.box_has_moved |= bool(run.steps and fixes.of_kind(run.setup, BOX_MOVERS))
@@ -206,7 +216,7 @@ class Interpreter:
             setup.maybe_cell.wrap()  # as every run does
         if run.stage.minimizes:
             return
-        run.requests = output.periodic_requests(setup, run.steps or 0)
+        run.requests, run.dumped = output.periodic_requests(setup, run.steps or 0), output.dumped(setup)
         if run.steps and not fixes.of_kind(setup, fixes.INTEGRATORS) and not self.findings.problems:
             raise command.unsupported(
                 "without an integrator",
@@ -251,9 +261,11 @@ class Interpreter:
         if cell := self.setup.maybe_cell:
             known["atoms"] = cell.count
         if cell and not self.setup.box_has_moved:
-            known.update(vol=cell.edges[: self.setup.dimension].prod())
             known.update(xy=cell.tilt[0], xz=cell.tilt[1], yz=cell.tilt[2])
-            for i, axis in enumerate("xyz"):
+        if cell and all(map(self.setup.knows_faces, range(3))):
+            known.update(vol=cell.edges[: self.setup.dimension].prod())
+        for i, axis in enumerate("xyz"):
+            if cell and self.setup.knows_faces(i):
                 known.update({f"l{axis}": cell.edges[i], f"{axis}lo": cell.low[i], f"{axis}hi": cell.high[i]})
         return known
 
@@ -284,8 +296,9 @@ class Interpreter:
             key.split("/")[1]: value.integer(0) for key, value in options.items() if key.endswith("/types")
         }
         setup.maybe_cell, coefficients = read_data(
-            self.script.find(command), setup.atom_style, setup.dimension, extra, self.findings
+            self.script.find(command), setup.atom_style, setup.dimension, extra, self.findings, setup.boundary
         )
+        setup.maybe_cell.fit_to(setup.boundary)
         setup.maybe_cell.room = geometry.room_in(options)
         if "group" in options:
             setup.groups[options["group"].words[0]] = setup.group("all", command)

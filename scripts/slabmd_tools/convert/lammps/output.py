@@ -64,6 +64,11 @@ def periodic_requests(setup: Setup, steps: int) -> list[Request]:
     return requests
 
 
+def dumped(setup: Setup) -> list[str]:
+    """The group of each dump."""
+    return [command.word(1) for command in setup.outputs.values() if command.name == "dump"]
+
+
 def final_request(command: Command, last_step: int) -> Request:
     """A command that saves what a run has made asks for that run's last step."""
     return Request(ONCE[command.name], max(last_step, 1), quantities(command))

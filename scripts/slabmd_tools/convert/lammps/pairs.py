@@ -57,7 +57,7 @@ KSPACE_STYLES = ("pppm", "pppm/cg", "pppm/stagger", "pppm/tip4p", "ewald")
 PAIR_KEYWORDS = dict.fromkeys(("mix", "shift", "tail", "table", "tabinner", "compute", "neigh/trim"), 1)
 KSPACE_KEYWORDS = {
     **dict.fromkeys(("gewald", "order", "force", "compute", "diff", "minorder", "overlap"), 1),
-    **dict.fromkeys(("fftbench", "collective", "pressure/scalar"), 1),
+    **dict.fromkeys(("fftbench", "collective", "pressure/scalar", "slab"), 1),
     **dict.fromkeys(("mesh", "kmax/ewald"), 3),
 }
 # LAMMPS's accuracy is a force error over the force between unit charges 1 A apart, 13,900 kJ/mol/nm. Forces
@@ -205,7 +205,7 @@ def coulomb_settings(setup: Setup, cell: Cell, cutoffs: Floats, method: str) -> 
 
 def idle_cutoff(setup: Setup, cell: Cell) -> float:
     """For pairs that do not interact."""
-    return float(min(setup.units.length, cell.box.widths.min() * setup.units.length / 4))
+    return float(setup.units.length * (cell.box.widths[cell.periodic] / 4).min(initial=1))
 
 
 def nonbonded(setup: Setup, cell: Cell) -> tuple[LennardJones, dict[str, Any], tuple[Floats, Floats] | None]:

@@ -13,7 +13,6 @@ from .setup import Setup
 
 # FIRE evaluates the forces once in a step, and LAMMPS's minimisers a few times in an iteration.
 STEPS_PER_ITERATION = 10
-MOVERS = (*fixes.INTEGRATORS, *fixes.THERMOSTATS, *fixes.BAROSTATS, "fix momentum", "fix deform", "fix move")
 
 
 @dataclass
@@ -24,6 +23,7 @@ class Run:
     stage: Stage = field(default_factory=Stage)
     span: fixes.RampSpan = (0.0, 1.0)
     requests: list[Request] = field(default_factory=list)
+    dumped: list[str] = field(default_factory=list)  # the groups whose frames are asked for
     restarts: int = 0  # how often the count of steps has been set anew by then
 
 
@@ -51,7 +51,7 @@ def read_minimize(setup: Setup, command: Command) -> Run:
     if min(command.numbers(4)) < 0:
         raise command.error("the tolerances and limits should be 0 or more")
     still, units = copied(setup), setup.units
-    still.fixes = {name: fix for name, fix in still.fixes.items() if fix.name not in MOVERS}
+    still.fixes = {name: fix for name, fix in still.fixes.items() if fix.name not in fixes.MOVERS}
     steps = min(STEPS_PER_ITERATION * command.integer(2), command.integer(3))
     stage = Stage(attributes=minimization(command.number(1) * units.energy / units.length, units.name))
     setup.findings.notice(

@@ -18,6 +18,8 @@ from .command import Command
 
 ATOMS_PER_TERM = {"bond": 2, "angle": 3, "dihedral": 4, "improper": 4}
 KINDS = ("atom", *ATOMS_PER_TERM)
+PERIODIC = ("p", "p", "p")
+SHRINK_ROOM = 1e-4  # of the first box's edge; LAMMPS leaves it between a shrinking face and the atoms
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,8 @@ class Cell:
     batches: list[Atoms] = field(default_factory=lambda: [Atoms.at(np.zeros((0, 3)), np.zeros(0, np.int64))])
     count: int = 0
     room: dict[str, int] = field(default_factory=dict)  # extra/bond/per/atom and the like, for the builders
+    boundary: tuple[str, ...] = PERIODIC  # for each axis one letter, or one for each face
+    first_corners: Floats = field(default_factory=lambda: np.zeros((2, 3)))  # when the boundary was set
     has_copies: bool = False  # made by replicate
     masses: dict[int, float] = field(default_factory=dict)
     labels: dict[str, dict[str, int]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
@@ -134,10 +138,34 @@ class Cell:
     def bounds(self) -> tuple[Floats, Floats]:
         return prism_bounds(self.low, self.high, self.tilt)
 
+    @property
+    def periodic(self) -> Mask:
+        return np.array([word == "p" for word in self.boundary])
+
+    def fit_to(self, boundary: tuple[str, ...]) -> None:
+        self.boundary, self.first_corners = boundary, np.array([self.low, self.high])
+        self.atoms.image[:, ~self.periodic] = 0
+        self.wrap()
+        self.shrink()
+
+    def shrink(self) -> None:
+        """Faces of style s move to the atoms. Those of style m do too, but not into the first box."""
+        first, position = self.first_corners, self.atoms.position
+        outermost = np.array([position.min(axis=0), position.max(axis=0)]) if len(position) else first
+        corners = np.array([self.low, self.high])
+        for side, axis in np.ndindex(2, 3):
+            style, outward = self.boundary[axis][-side], 2 * side - 1
+            face = outermost[side, axis] + outward * SHRINK_ROOM * (first[1, axis] - first[0, axis])
+            if style == "s":
+                corners[side, axis] = face
+            elif style == "m":
+                corners[side, axis] = (min, max)[side](face, first[side, axis])
+        self.low, self.high = corners
+
     def wrap(self) -> None:
         """Move atoms into the box, keeping their unwrapped positions, and rounding as LAMMPS does."""
-        position, image = self.atoms.position, self.atoms.image
-        boxes = np.floor(self.box.fractions(position - self.low))
+        position, image, periodic = self.atoms.position, self.atoms.image, self.periodic
+        boxes = np.floor(self.box.fractions(position - self.low)) * periodic
         if self.tilt.any():
             position -= self.box.cartesian(boxes)
             image += boxes.astype(np.int64)
@@ -146,8 +174,8 @@ class Cell:
             position - (boxes - 1) * self.edges < self.high
         )  # the quotient was rounded up
         position -= boxes * self.edges
-        beyond = position >= self.high
-        np.maximum(position - beyond * self.edges, self.low, out=position)
+        beyond = (position >= self.high) & periodic
+        np.maximum(position - beyond * self.edges, self.low, out=position, where=periodic)
         image += boxes.astype(np.int64) + beyond
 
     def types(self, kind: str, command: Command, index: int = 0) -> range:
@@ -229,12 +257,23 @@ class Shape:
     commands: dict[str, list[Command]]  # that define each of its parts, and last itself
 
 
+@dataclass(frozen=True)
+class Scene:
+    """The lattice and the box when a fix was defined."""
+
+    spacing: Floats
+    low: Floats
+    high: Floats
+    knows_faces: list[bool]
+
+
 @dataclass
 class Setup:
     findings: Findings
     units: Units = UNITS["lj"]
     dimension: int = 3
-    boundary: tuple[str, ...] = ("p", "p", "p")
+    boundary: tuple[str, ...] = PERIODIC
+    boundary_from: str = ""  # the place of the command that set it
     atom_style: str = "atomic"
     maybe_cell: Cell | None = None
     styles: dict[str, Style] = field(default_factory=dict)
@@ -255,6 +294,8 @@ class Setup:
         default_factory=lambda: {"thermo_temp": Command("compute temp", ["all"], "")}
     )
     thermometers: dict[str, Command] = field(default_factory=dict)  # by fix: its `fix_modify temp`
+    scenes: dict[str, Scene] = field(default_factory=dict)  # by fix
+    virials: set[str] = field(default_factory=set)  # the fixes with `fix_modify virial yes`
     discounts: dict[str, Command] = field(default_factory=dict)  # by compute: its `compute_modify extra/dof`
     shaken: dict[str, Mask] = field(default_factory=dict)  # the bonds and angles that SHAKE holds
     # By fix spring/self: all atoms' ids, which are in its group, and where they were when it was defined.
@@ -266,6 +307,7 @@ class Setup:
     has_run: bool = False
     has_moved: bool = False  # so the cell holds neither the atoms' positions nor their velocities
     box_has_moved: bool = False
+    at_rest: Mask | None = None  # once the atoms have moved: which components of the velocities are still 0
     velocity_changes: list[VelocityChange] = field(
         default_factory=list
     )  # since the last run, if it has moved
@@ -277,6 +319,23 @@ class Setup:
                 raise AlreadyReportedError
             raise command.error("there is no box yet; read_data or create_box must come first")
         return self.maybe_cell
+
+    def shrinks(self, axis: int) -> bool:
+        return bool(set(self.boundary[axis]) & set("sm"))
+
+    def knows_faces(self, axis: int) -> bool:
+        if self.boundary[axis] == "p":
+            return not self.box_has_moved
+        return not (self.has_moved and self.shrinks(axis))
+
+    def scene(self, command: Command) -> Scene:
+        cell, spacing = self.cell(command), self.lattice.spacing if self.lattice else np.ones(3)
+        return Scene(spacing, cell.low.copy(), cell.high.copy(), [self.knows_faces(n) for n in range(3)])
+
+    def scene_of(self, fix: str) -> Scene:
+        if fix not in self.scenes:
+            raise AlreadyReportedError  # the fix was refused where it was defined
+        return self.scenes[fix]
 
     def group(self, name: str, command: Command) -> Mask:
         count = self.cell(command).count

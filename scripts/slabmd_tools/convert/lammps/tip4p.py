@@ -44,6 +44,7 @@ def insert_copies(system: System, originals: Integers, after: Integers) -> Integ
         if getattr(system, name) is not None:
             setattr(system, name, getattr(system, name)[source])
     system.names = {key: values[source] for key, values in system.names.items()}
+    system.protocol.groups = {name: members[source] for name, members in system.protocol.groups.items()}
     for change in system.stage.velocity_changes:
         change.chosen = None if change.chosen is None else change.chosen[source]
         change.add = None if change.add is None else change.add[source]

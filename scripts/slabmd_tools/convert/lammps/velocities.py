@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..limits import MAX_VELOCITY_CHANGES
 from ..stage import VelocityChange
 from ..system import Floats, Mask
 from .command import PREPARE_IN_LAMMPS, Command
+from .fixes import measured_axes
 from .geometry import choice, length_unit
+from .holds import note_change
 from .setup import Setup
 
 ARGUMENTS = {"create": 2, "set": 3, "scale": 1, "zero": 1, "ramp": 6}
@@ -45,23 +49,46 @@ def changed(setup: Setup, velocity: Floats, change: VelocityChange, command: Com
     return result
 
 
-def kinetic_energy(setup: Setup, chosen: Mask, options: Options, command: Command) -> float:
+def thermometer_axes(setup: Setup, chosen: Mask, options: Options, command: Command) -> Mask:
+    if "temp" not in options:
+        return np.arange(3) < setup.dimension
+    name = options["temp"].words[0]
+    if name not in setup.computes:
+        raise command.error(f"unknown compute {name}")
+    compute = setup.computes[name]
+    axes = measured_axes(setup, compute, command)
+    if name in setup.discounts:
+        raise command.unsupported("temp with a compute that has extra/dof")
+    if not np.array_equal(setup.group(compute.word(0), compute), chosen):
+        raise command.unsupported("temp with a compute on another group")
+    return axes
+
+
+def kinetic_energy(setup: Setup, chosen: Mask, command: Command) -> float:
     """At the command's temperature. LAMMPS discounts the centre of mass and the constraints so far."""
-    if "temp" in options:
-        name = options["temp"].words[0]
-        if name not in setup.computes:
-            raise command.error(f"unknown compute {name}")
-        compute = setup.computes[name]
-        if compute.name != "compute temp" or name in setup.discounts:
-            raise command.unsupported(f"temp with {compute.name}", "only a plain compute temp is")
-        if not np.array_equal(setup.group(compute.word(0), compute), chosen):
-            raise command.unsupported("temp with a compute on another group")
     links = setup.cell(command).links
     constraints = sum(chosen[links[kind].atoms[held, 0]].sum() for kind, held in setup.shaken.items())
     freedom = setup.dimension * (chosen.sum() - 1) - constraints
     if command.number(2) < 0 or freedom <= 0:
         raise command.error("cannot reach this temperature: it is negative, or the atoms do not move")
     return float(freedom * setup.units.boltzmann * command.number(2) / 2)
+
+
+def scaled(
+    setup: Setup, velocity: Floats | None, change: VelocityChange, options: Options, command: Command
+) -> VelocityChange:
+    """The change, and then a scaling of all axes that brings the measured ones to the temperature."""
+    chosen = setup.group(command.words[0], command)
+    axes, energy = thermometer_axes(setup, chosen, options, command), kinetic_energy(setup, chosen, command)
+    if axes.sum() < setup.dimension:
+        if velocity is None or (change.remove_spin and setup.has_moved):
+            raise command.unsupported("with compute temp/partial after a run")
+        mass = setup.cell(command).atom_masses(command)[chosen]
+        shares = mass @ changed(setup, velocity, change, command)[chosen] ** 2
+        if not shares[axes].any():
+            raise command.error("cannot reach this temperature, as the atoms do not move")
+        energy *= axes.sum() / setup.dimension * shares.sum() / shares[axes].sum()
+    return replace(change, kinetic_energy=energy)
 
 
 def is_on(options: Options, key: str, default: bool = False) -> bool:
@@ -76,10 +103,8 @@ def creation(setup: Setup, chosen: Mask, options: Options, command: Command) -> 
     setup.findings.notice(
         command.where, "velocity create: the temperature is LAMMPS's, the random numbers not"
     )
-    energy = kinetic_energy(setup, chosen, options, command)
-    change = VelocityChange(
-        chosen, (0, 0, 0), drawn, is_on(options, "mom", True), is_on(options, "rot"), energy
-    )
+    change = VelocityChange(chosen, (0, 0, 0), drawn, is_on(options, "mom", True), is_on(options, "rot"))
+    change = scaled(setup, drawn, change, options, command)
     if not is_on(options, "sum"):
         return change
     if change.remove_spin and setup.has_moved:
@@ -120,7 +145,8 @@ def read_change(setup: Setup, chosen: Mask, options: Options, command: Command) 
     if style == "create":
         return creation(setup, chosen, options, command)
     if style == "scale":
-        return VelocityChange(chosen, kinetic_energy=kinetic_energy(setup, chosen, options, command))
+        known = None if setup.has_moved else setup.cell(command).atoms.velocity
+        return scaled(setup, known, VelocityChange(chosen), options, command)
     if style == "ramp":
         return setting(setup, chosen, ramp(setup, options, command), options)
     if style == "set":
@@ -156,3 +182,5 @@ def set_velocity(setup: Setup, command: Command) -> None:
         raise command.error(f"over the limit of {MAX_VELOCITY_CHANGES - 1} between two runs")
     else:
         setup.velocity_changes.append(change)
+        if setup.at_rest is not None:
+            note_change(setup.at_rest, change)

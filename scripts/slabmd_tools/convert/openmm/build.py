@@ -11,8 +11,9 @@ from slabmd_tools.box import Box
 from ..findings import AlreadyReportedError, Findings, InputError
 from ..molecular import checked_box
 from ..names import elements, type_names
+from ..protocol import Group, Protocol
 from ..sites import types_apart_from_sites
-from ..system import Floats, System, Topology
+from ..system import Floats, Mask, System, Topology
 from ..text import open_text
 from . import custom, distances, nonbonded, schema
 from .barostat import BAROSTATS
@@ -28,6 +29,7 @@ BONDED = {
     "PeriodicTorsionForce": ("dihedral_periodic", "Torsions", 4, ["k", "periodicity", "phase"]),
     "RBTorsionForce": ("dihedral_rb", "Torsions", 4, [f"c{i}" for i in range(6)]),
 }
+FIXED_MASS = 1.0  # in slabmd only a virtual site has none
 DESCRIPTIONS = {  # by a part of the force's name
     "GB": "implicit solvent",
     "Drude": "polarisation",
@@ -82,14 +84,15 @@ def read_box(system: Node, state: Node) -> Box:
     return checked_box(vectors, box.where)
 
 
-def read_masses(system: Node) -> Floats:
+def read_masses(system: Node) -> tuple[Floats, Mask]:
+    """And which particles are fixed: those without mass that are no virtual sites."""
     rows, sites = system.rows("Particles"), system.child("Particles").children
     if not len(rows):
         raise InputError(system.where, "the system has no particles")
     mass = rows.numbers("mass")[:, 0]
     is_site = np.isin(np.arange(len(rows)), [site.row for site in sites])
-    rows.reject((mass <= 0) & ~is_site, "a particle without mass (a fixed atom) is not supported")
-    return mass
+    rows.reject(mass < 0, "a particle has a negative mass")
+    return mass, (mass == 0) & ~is_site
 
 
 def read_vectors(state: Node, tag: str, atom_count: int) -> Floats:
@@ -122,9 +125,9 @@ def check_parameters(forces: list[Node], state: Node, findings: Findings) -> Non
 def build_system(
     system: Node, state: Node, position: Floats, velocity: Floats | None, findings: Findings
 ) -> System:
-    atom_count, topology = len(system.rows("Particles")), Topology()
+    atom_count, topology, protocol = len(system.rows("Particles")), Topology(), Protocol()
     with findings.gathering():
-        mass = read_masses(system)
+        mass, fixed = read_masses(system)
         add_sites(system.child("Particles"), atom_count, topology)
     forces = system.child("Forces").children
     with findings.gathering():
@@ -132,7 +135,7 @@ def build_system(
         for force in forces:
             if force.attributes.get("type") == "CustomExternalForce" and len(position):
                 with findings.gathering():
-                    add_external_force(force, position, box, state.child("Parameters"), topology)
+                    add_external_force(force, position, box, state.child("Parameters"), topology, protocol)
     with findings.gathering():
         rows = system.rows("Constraints")
         topology.add("constraint", rows.atoms(atom_count, 2), rows.numbers("d"))
@@ -168,6 +171,14 @@ def build_system(
     )
     bonds = np.concatenate([topology.atoms_of(style, 2) for style in ("bond_harmonic", "constraint")])
     symbols = elements(mass, bonds)
+    if fixed.any():
+        mass = np.where(fixed, FIXED_MASS, mass)
+        protocol.add("holds", "fixed", system.where, Group("fixed", fixed))
+        findings.notice(
+            system.where, f"{fixed.sum()} particles without mass are frozen, with a mass of {FIXED_MASS:g}"
+        )
+    everything = [(Group("System", np.ones(atom_count, dtype=bool)), "xyz")]
+    removes = any(force.word("type") == "CMMotionRemover" for force in forces)
     if not mass.all():
         used, species = types_apart_from_sites(species, mass)
         lj.c12, lj.c6, lj.cutoff = (table[np.ix_(used, used)] for table in (lj.c12, lj.c6, lj.cutoff))
@@ -187,7 +198,8 @@ def build_system(
         lj=lj,
         coulomb=coulomb,
         topology=topology,
-        settings={"remove_drift": int(any(force.word("type") == "CMMotionRemover" for force in forces))},
+        settings={"remove_drift": int(removes and protocol.remove_drift(everything, system.where, "xyz"))},
+        protocol=protocol,
         names={"element": symbols} if (symbols != "").any() else {},
     )
 

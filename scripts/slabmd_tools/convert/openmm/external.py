@@ -1,4 +1,4 @@
-"""Recognises a CustomExternalForce as position restraints, by what it computes (see custom.py)."""
+"""Recognises a CustomExternalForce as position restraints or constant forces, by what it computes."""
 
 from __future__ import annotations
 
@@ -9,8 +9,11 @@ import numpy as np
 
 from slabmd_tools.box import Box
 
+from ..findings import InputError
+from ..limits import MAX_ITEMS
+from ..protocol import Group, Protocol
 from ..restraints import add_restraints
-from ..system import Floats, Topology
+from ..system import Floats, Topology, distinct_rows
 from .custom import AGREEMENT, Energy, per_item_parameters, unrecognised
 from .document import Node
 
@@ -59,13 +62,44 @@ def fit_springs(field: Field, position: Floats) -> tuple[Floats, Floats]:
     return k, position - (above - below) / (2 * np.where(k != 0, k, np.inf))
 
 
+def constant_push(field: Field, position: Floats) -> Floats | None:
+    """Each particle's force, if its energy is a plane. Rounding must not tell equal forces apart."""
+    origin = np.zeros_like(position)
+    level = field(origin)
+    push = np.column_stack([field(origin - step) - field(origin + step) for step in np.eye(3)]) / 2
+    for probe in field.probes(position):
+        work = push * probe
+        if not (
+            abs(field(probe) - level + work.sum(axis=1)) <= AGREEMENT * (abs(work).sum(axis=1) + abs(level))
+        ).all():
+            return None
+    return push.astype(np.float32).astype(np.float64)
+
+
+def add_constant_forces(force: Node, total: Floats, protocol: Protocol) -> None:
+    """`total` has a row for each particle of the system. Those with equal forces make a group."""
+    pushes, which = distinct_rows(total)
+    acting = np.flatnonzero(pushes.any(axis=1))
+    if len(acting) > MAX_ITEMS:
+        raise InputError(force.where, f"{len(acting)} different constant forces; the limit is {MAX_ITEMS}")
+    for row in acting:
+        protocol.add(
+            "constant_forces", "pushed", force.where, Group("pushed", which == row), force=pushes[row]
+        )
+
+
 def add_external_force(
-    force: Node, position: Floats, box: Box, state_parameters: Node, topology: Topology
+    force: Node, position: Floats, box: Box, state_parameters: Node, topology: Topology, protocol: Protocol
 ) -> None:
     rows = force.rows("Particles")
     if not len(rows):
         return
     atoms, field = rows.indices(len(position), "index")[:, 0], Field(force, state_parameters)
+    if (push := constant_push(field, position[atoms])) is not None:
+        total = np.zeros_like(position)
+        np.add.at(total, atoms, push)
+        add_constant_forces(force, total, protocol)
+        return
     k, point = fit_springs(field, position[atoms])
 
     def differs(found: Floats, step: Floats) -> Any:
@@ -73,7 +107,7 @@ def add_external_force(
         return ~(abs(found - expected) <= AGREEMENT * (expected + 1e-4 * k.max(axis=1)))
 
     if (k < 0).any() or any(differs(field(probe), probe - point).any() for probe in field.probes(point)):
-        raise unrecognised(force, "it is no harmonic position restraint")
+        raise unrecognised(force, "it is no harmonic position restraint, nor a constant force")
     field.box = box.reduced()
     rows.reject(
         differs(field(position[atoms]), field.box.nearest(position[atoms] - point)),
