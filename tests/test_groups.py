@@ -1,12 +1,13 @@
 """Named groups: frozen, moved, thermostatted, freed of drift, and chosen for output."""
 
 import csv
+import re
 
 import h5py
 import numpy as np
 import pytest
 
-from support import samples
+from support import ROOT, samples
 from support.clusters import small_clusters
 from support.files import items, unwrapped
 from support.protocols import (
@@ -257,3 +258,15 @@ def test_mistakes_are_named(slabmd, message):
 def test_a_hold_may_not_work_against_a_constraint(slabmd):
     system = with_items(samples.clusters(), item("/holds/a", axes="z"))
     assert "atoms 0 and 1 are constrained" in slabmd.run(system, ranks=2, status=2).stderr
+
+
+def test_the_manual_shears_a_fluid(slabmd, monkeypatch):
+    crystal, channel = (
+        re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[0]
+        for page in ("file-format.md", "protocols.md")
+    )
+    monkeypatch.chdir(slabmd.folder)
+    exec(crystal + channel, {})
+    result = slabmd.run("crystal.h5", steps=100, frames=100)
+    flow, layer = result.frames("velocity")[-1, :, 0], np.arange(512) % 8
+    assert (flow[layer == 0] == 0).all() and (flow[layer == 7] == 1).all()

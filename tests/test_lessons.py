@@ -199,9 +199,35 @@ def test_lesson_on_melting_at_constant_pressure(lesson, tmp_path):
     assert melt - crystal == pytest.approx([0.13, 0.93], rel=0.1)
 
 
+def tensile_curve(tmp_path, log):
+    """The first slopes of the stress and of the relative volume, and then the strain and the stress."""
+    curve = table(tmp_path, "log", tmp_path / log, "--against", "strain_x", "--columns", "stress_x,volume")
+    strain, stress, volume = (curve[name] for name in ("strain_x", "stress_x", "volume"))
+    early = strain < 0.04
+    modulus, swelling = (np.polyfit(strain[early], y[early], 1)[0] for y in (stress, volume / volume[0]))
+    return modulus, swelling, strain, stress
+
+
+def test_lesson_on_a_tensile_test(lesson, tmp_path):
+    lesson(14)
+    modulus, swelling, strain, stress = tensile_curve(tmp_path, "T-0.1.csv")
+    assert [modulus, stress.max()] == pytest.approx([47, 5], rel=0.1)
+    assert [swelling, strain[stress.argmax()]] == pytest.approx([0.4, 0.1], rel=0.2)
+    assert stress[stress.argmax() :].min() < stress.max() / 2
+    modulus, _, _, stress = tensile_curve(tmp_path, "T-0.4.csv")
+    assert [modulus, stress.max()] == pytest.approx([31, 3], rel=0.25)
+
+
+def test_the_page_on_a_tensile_test(tmp_path):
+    shell(tmp_path, code_blocks((ROOT / "docs" / "tensile-test.md").read_text()))
+    Image.open(tmp_path / "stress.png").verify()
+    modulus, _, strain, stress = tensile_curve(tmp_path, "pull.csv")
+    assert [modulus, stress.max(), strain[stress.argmax()]] == pytest.approx([80e4, 8e4, 0.1], rel=0.2)
+
+
 @pytest.mark.stress
 def test_lesson_in_the_code(lesson):
-    output, _ = lesson(14)
+    output, _ = lesson(15)
     thin, thick, my_thin, my_thick = checksums(output)
     assert thin == thick and my_thin != my_thick
     assert output.count("pass\n") == 4

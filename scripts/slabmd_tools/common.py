@@ -37,7 +37,7 @@ BEGINNINGS = {
     "PDB file": rb"(HEADER.*\n)?TITLE .*" + MARK.encode(),
     "LAMMPS data file": rb"\(written by ASE\)\n",
     "table": rb"time,(msd|kinetic),|r,\"?g\(|[xyz],\"?density\(|rank,integrate,"
-    rb"|column,mean,error|speed,measured,maxwell|time,temperature,volume_per_atom,order",
+    rb"|column,mean,error|at_step,|speed,measured,maxwell|time,temperature,volume_per_atom,order",
     "log": MARK.encode(),
 }
 

@@ -83,6 +83,9 @@ def main() -> None:
         metavar="STEP",
         help="average from this step on (default: from where each column has settled)",
     )
+    kinds["log"].add_argument(
+        "--against", metavar="COLUMN", help="draw the columns against this one, and give no means"
+    )
     kinds["speeds"].add_argument("--type", help="the atoms' type (default: the commonest)")
     kinds["rdf"].add_argument(
         "--pair",

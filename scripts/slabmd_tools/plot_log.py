@@ -1,4 +1,4 @@
-"""Columns of a run's --log against time, with their means and the errors of those."""
+"""Columns of a run's --log against time, with their means and errors, or against another column."""
 
 from __future__ import annotations
 
@@ -124,12 +124,35 @@ def draw(
     save(figure, options.output)
 
 
+def draw_against(logs: list[Log], names: list[str], columns: list[str], options: argparse.Namespace) -> None:
+    first = -math.inf if options.from_step is None else options.from_step
+    keys = {"at_step": "step"} | {key: key for key in (options.against, *columns)}
+    tables = [{name: run.column(key)[run.steps >= first] for name, key in keys.items()} for run in logs]
+    if wants_table(options.output):
+        save_runs(tables, names, options.output)
+        return
+    figure, panels = new_figure(len(columns), 1, (8, 1.5 + 3 * len(columns)), sharex=True)
+    for axes, column in zip(panels, columns, strict=True):
+        curves = [
+            axes.plot(table[options.against], table[column], linewidth=1, **line(number))[0]
+            for number, table in enumerate(tables)
+        ]
+        axes.set_ylabel(literal(column))
+        legend_beside(axes, curves, names)
+    panels[-1].set_xlabel(literal(options.against))
+    figure.align_ylabels()
+    save(figure, options.output)
+
+
 def log(options: argparse.Namespace) -> None:
     logs, names = [Log(path) for path in options.files], short_names(options.files)
     if options.columns is None:
         columns = USUAL_COLUMNS + ["volume"] * any(run.has_moving_box() for run in logs)
     else:
         columns = [name.strip() for name in options.columns.split(",")]
+    if options.against:
+        draw_against(logs, names, columns, options)
+        return
     results = [run.means(columns, options.from_step) for run in logs]
     tell(logs, names, results)
     if not wants_table(options.output):
