@@ -1,22 +1,15 @@
 /* Spreads charges onto the grid, and gathers forces from it.
  *
  * Both work on a copy of the grid whose planes are padded in x and y. There no spline wraps, so each row of
- * an atom's points is one vector. Splines are computed beforehand, for a batch of atoms side by side. */
+ * an atom's points is a short vector. Splines are computed beforehand, for a batch of atoms side by side. */
 #include "forces/pme/pme_kernels.h"
 
 #include "cpu/isa.h"
-#include "cpu/simd/lanes.h"
+#include "cpu/simd/batch.h"
 
-enum { BATCH = 64 };
-
-/* The points of an atom along x, in one vector or in two. */
-#if LANES == 4
-enum { STRIP = 4 };
-#else
-enum { STRIP = 8 };
-#endif
-enum { ROW_POINTS = 8 };
-typedef float Strip __attribute__((vector_size(4 * STRIP), aligned(4)));
+/* The points of an atom along x, in one strip or in two. Wider vectors would be mostly empty. */
+enum { STRIP = 4, MOST_STRIPS = 2, ROW_POINTS = STRIP * MOST_STRIPS };
+typedef float Strip __attribute__((vector_size(4 * STRIP), aligned(4), may_alias));
 typedef int32_t StripInts __attribute__((vector_size(4 * STRIP), aligned(4)));
 typedef uint32_t StripWords __attribute__((vector_size(4 * STRIP), aligned(4)));
 
@@ -24,7 +17,7 @@ INLINE Strip strip_step(Strip sum, float scale, Strip term) {
 #if LANES == 4
     return fused_lanes(all_lanes(scale), term, sum);
 #else
-    return _mm256_fmadd_ps(_mm256_set1_ps(scale), term, sum);
+    return _mm_fmadd_ps(_mm_set1_ps(scale), term, sum);
 #endif
 }
 
@@ -41,8 +34,9 @@ static Padded padded_copy_of(const PmeView *pme) {
     return padded;
 }
 
+/* One more plane stands for all that are outside the brick. */
 static size_t scratch_bytes(const PmeView *pme) {
-    return (size_t)padded_copy_of(pme).pme.plane_stride * pme->planes * sizeof(float);
+    return (size_t)padded_copy_of(pme).pme.plane_stride * (pme->planes + 1) * sizeof(float);
 }
 
 /* Adds the padded density to the real one, or fills the padded potential from the real one. */
@@ -67,23 +61,21 @@ INLINE void transfer(const PmeView *pme, const Padded *padded, bool spreading) {
     }
 }
 
+/* Of a batch of atoms. The weights along x are 0 beyond the order. */
 typedef struct {
-    int first[3][BATCH];
-    float weight[3][MAX_ORDER][BATCH], slope[3][MAX_ORDER][BATCH];
-    float x_weight[BATCH][ROW_POINTS], x_slope[BATCH][ROW_POINTS]; /* 0 beyond the order */
+    Rows positions;
+    int32_t corner[MAX_ORDER][BATCH]; /* where the atom's points begin in each of its planes */
+    float weight[3][ROW_POINTS][BATCH], slope[3][ROW_POINTS][BATCH];
 } Splines;
 
-INLINE void find_splines(const PmeView *pme, const Position *positions, int count, int order, bool slopes,
-                         Splines *splines) {
-    const Window window = pme->window;
+INLINE void find_splines(const Padded *padded, int count, int order, bool slopes, Splines *splines) {
+    const PmeView *pme = &padded->pme;
+    int32_t first[3][BATCH];
     for (int axis = 0; axis < 3; axis++) {
-        uint32_t at[BATCH];
-        for (int n = 0; n < count; n++)
-            at[n] = positions[n].at[axis];
         int along = pme->points[axis];
         for (int n = 0; n < count; n++) {
-            Spline spline = spline_at(&window, at[n], along, order);
-            splines->first[axis][n] = spline.first;
+            Spline spline = spline_at(&pme->window, splines->positions.word[axis][n], along, order);
+            first[axis][n] = spline.first;
             UNROLL
             for (int k = 0; k < order; k++) {
                 splines->weight[axis][k][n] = spline.weight[k];
@@ -92,69 +84,76 @@ INLINE void find_splines(const PmeView *pme, const Position *positions, int coun
             }
         }
     }
-    for (int n = 0; n < count; n++) {
-        int row = wrap_index(splines->first[1][n] - pme->rows.first, pme->points[1]);
-        splines->first[1][n] = lesser(row, pme->rows.count - 1); /* it is beyond only in a void cycle */
+    for (int n = 0; n < count; n++) { /* an atom is beyond the brick only in a void cycle */
+        int row = lesser(wrap_index(first[1][n] - pme->rows.first, pme->points[1]), pme->rows.count - 1);
         UNROLL
-        for (int k = 0; k < order; k++) {
-            splines->x_weight[n][k] = splines->weight[0][k][n];
-            if (slopes)
-                splines->x_slope[n][k] = splines->slope[0][k][n];
+        for (int z = 0; z < order; z++) {
+            int plane = brick_plane(pme, first[2][n], z);
+            splines->corner[z][n] = (plane < 0 ? pme->planes * pme->plane_stride : plane) +
+                                    row * padded->row_stride + first[0][n];
         }
     }
 }
 
-INLINE void spread_atom(const Padded *padded, int order, const Splines *splines, int n, float amount) {
-    int32_t *corner = padded->pme.density + splines->first[1][n] * padded->row_stride + splines->first[0][n];
-    Strip half = copysignf(0.5f, amount) - (Strip){0}; /* conversion cuts toward zero */
-    for (int x = 0; x < order; x += STRIP) {
-        Strip share[MAX_ORDER];
+/* The points from x on. */
+INLINE void spread_strips(const Padded *padded, int order, const Splines *splines, int count, int x) {
+    _Alignas(Quad) Strip weights[BATCH];
+    Rows rows;
+    memcpy(&rows, splines->weight[0][x], sizeof rows);
+    join_records(weights, (Selection){count, 0, NULL}, &rows);
+    for (int n = 0; n < count; n++) {
+        float amount = spread_amount(&padded->pme, (int32_t)splines->positions.word[3][n]);
+        Strip share[MAX_ORDER], half = copysignf(0.5f, amount) - (Strip){0}; /* conversion cuts toward zero */
         UNROLL
         for (int y = 0; y < order; y++)
-            share[y] = amount * *(const Strip *)&splines->x_weight[n][x] * splines->weight[1][y][n];
+            share[y] = amount * weights[n] * splines->weight[1][y][n];
+        UNROLL
         for (int z = 0; z < order; z++) {
-            int plane = brick_plane(&padded->pme, splines->first[2][n], z);
-            if (plane < 0)
-                continue;
+            int32_t *corner = padded->pme.density + splines->corner[z][n] + x;
             float weight = splines->weight[2][z][n];
             UNROLL
             for (int y = 0; y < order; y++)
-                *(StripWords *)(corner + plane + y * padded->row_stride + x) +=
+                *(StripWords *)(corner + (ptrdiff_t)y * padded->row_stride) +=
                     (StripWords) __builtin_convertvector(strip_step(half, weight, share[y]), StripInts);
         }
     }
 }
 
-INLINE Vec gather_atom(const Padded *padded, int order, const Splines *splines, int n) {
-    const float *corner =
-        padded->pme.potential + splines->first[1][n] * padded->row_stride + splines->first[0][n];
-    Strip slope[3] = {{0}, {0}, {0}};
-    for (int x = 0; x < order; x += STRIP) {
+/* Adds what the points from x on give to the potential's slope along each axis. The sums over y and z are
+ * strips, and that over x is done for all atoms side by side. */
+INLINE void gather_strips(const Padded *padded, int order, const Splines *splines, int count, int x,
+                          float slope[3][BATCH]) {
+    _Alignas(Quad) Strip sums[3][BATCH];
+    for (int n = 0; n < count; n++) {
         Strip level = {0}, by_y = {0}, by_z = {0};
-        for (int z = 0; z < order; z++) {
-            int plane = brick_plane(&padded->pme, splines->first[2][n], z);
-            if (plane < 0)
-                continue;
-            Strip plane_level = {0}, plane_by_y = {0};
+        UNROLL
+        for (int y = 0; y < order; y++) {
+            const float *row = padded->pme.potential + (ptrdiff_t)y * padded->row_stride + x;
+            Strip row_level = {0}, row_by_z = {0};
             UNROLL
-            for (int y = 0; y < order; y++) {
-                Strip row = *(const Strip *)(corner + plane + y * padded->row_stride + x);
-                plane_level = strip_step(plane_level, splines->weight[1][y][n], row);
-                plane_by_y = strip_step(plane_by_y, splines->slope[1][y][n], row);
+            for (int z = 0; z < order; z++) {
+                Strip points = *(const Strip *)(row + splines->corner[z][n]);
+                row_level = strip_step(row_level, splines->weight[2][z][n], points);
+                row_by_z = strip_step(row_by_z, splines->slope[2][z][n], points);
             }
-            level = strip_step(level, splines->weight[2][z][n], plane_level);
-            by_y = strip_step(by_y, splines->weight[2][z][n], plane_by_y);
-            by_z = strip_step(by_z, splines->slope[2][z][n], plane_level);
+            level = strip_step(level, splines->weight[1][y][n], row_level);
+            by_y = strip_step(by_y, splines->slope[1][y][n], row_level);
+            by_z = strip_step(by_z, splines->weight[1][y][n], row_by_z);
         }
-        slope[0] += level * *(const Strip *)&splines->x_slope[n][x];
-        slope[1] += by_y * *(const Strip *)&splines->x_weight[n][x];
-        slope[2] += by_z * *(const Strip *)&splines->x_weight[n][x];
+        sums[0][n] = level;
+        sums[1][n] = by_y;
+        sums[2][n] = by_z;
     }
-    Vec total = vec(slope[0][0], slope[1][0], slope[2][0]);
-    UNROLL
-    for (int x = 1; x < lesser(order, STRIP); x++)
-        total = vec(total.x + slope[0][x], total.y + slope[1][x], total.z + slope[2][x]);
-    return total;
+    for (int axis = 0; axis < 3; axis++) {
+        const float(*along_x)[BATCH] = (axis == 0 ? splines->slope : splines->weight)[0] + x;
+        Rows rows;
+        split_records(sums[axis], (Selection){count, 0, NULL}, &rows);
+        for (int n = 0; n < count; n++) {
+            UNROLL
+            for (int k = 0; k < STRIP; k++)
+                slope[axis][n] = FUSED(rows.value[k][n], along_x[k][n], slope[axis][n]);
+        }
+    }
 }
 
 INLINE void visit_atoms(const Padded *padded, int order, bool spreading) {
@@ -162,14 +161,18 @@ INLINE void visit_atoms(const Padded *padded, int order, bool spreading) {
     memset(&splines, 0, sizeof splines);
     for (int first = 0, home = home_count(&padded->pme.state); first < home; first += BATCH) {
         int count = lesser(BATCH, home - first);
-        find_splines(&padded->pme, padded->pme.atoms.position + first, count, order, !spreading, &splines);
-        for (int n = 0; n < count; n++) {
-            int32_t species = padded->pme.atoms.position[first + n].tag;
+        float slope[3][BATCH] = {{0}};
+        split_records(padded->pme.atoms.position, (Selection){count, first, NULL}, &splines.positions);
+        find_splines(padded, count, order, !spreading, &splines);
+        for (int x = 0; x < order; x += STRIP) {
             if (spreading)
-                spread_atom(padded, order, &splines, n, spread_amount(&padded->pme, species));
+                spread_strips(padded, order, &splines, count, x);
             else
-                add_pme_force(&padded->pme, first + n, species, gather_atom(padded, order, &splines, n));
+                gather_strips(padded, order, &splines, count, x, slope);
         }
+        for (int n = 0; n < count && !spreading; n++)
+            add_pme_force(&padded->pme, first + n, (int32_t)splines.positions.word[3][n],
+                          vec(slope[0][n], slope[1][n], slope[2][n]));
     }
 }
 
@@ -197,6 +200,8 @@ static void gather(const PmeView *pme) {
     const Padded padded = padded_copy_of(pme);
     heed_transform(&pme->state);
     transfer(pme, &padded, false);
+    memset(padded.pme.potential + (size_t)pme->planes * padded.pme.plane_stride, 0,
+           padded.pme.plane_stride * sizeof(float));
     visit_in_order(&padded, false);
 }
 
