@@ -155,9 +155,10 @@ $(BUILD)/compile.command $(BUILD)/nvcc.command $(BUILD)/link.command $(BUILD)/co
 $(BUILD)/%.o: %.c $(BUILD)/compile.command
 	$(call show,CC  ) $(COMPILE) -MMD -MP -c $< -o $@
 
+# Without traps, which change no value, GCC may vectorise a loop that has conditions.
 define simd_rule
 $(BUILD)/%.$(1).o: %.c $(BUILD)/compile.command
-	$$(call show,CC  ) $$(COMPILE) -DISA=$(1) $(FLAGS_$(1)) -MMD -MP -c $$< -o $$@
+	$$(call show,CC  ) $$(COMPILE) -DISA=$(1) $(FLAGS_$(1)) -fno-trapping-math -MMD -MP -c $$< -o $$@
 endef
 $(foreach isa,$(ISAS),$(eval $(call simd_rule,$(isa))))
 

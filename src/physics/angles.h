@@ -4,6 +4,7 @@
 #ifndef SLABMD_PHYSICS_ANGLES_H
 #define SLABMD_PHYSICS_ANGLES_H
 
+#include "physics/functions.h"
 #include "physics/parameters.h"
 #include "physics/vector.h"
 
@@ -33,10 +34,10 @@ INLINE Potential spring(float k, float offset) {
     return potential;
 }
 
-/* k (cos - cos0)^2 / (2 sin^2), which keeps an angle away from 0 and pi . The slope
+/* k (cos - cos0)^2 / (2 sin^2), which keeps an angle away from 0 and pi. The slope
  * is with respect to the cosine. */
 INLINE Potential restricted_spring(const Parameters *row, float cosine, float sine) {
-    float rest = cosf(row->value[1]), per_sine2 = 1.0f / (sine * sine);
+    float rest = plain_cos(within_a_turn(row->value[1])), per_sine2 = 1.0f / (sine * sine);
     Potential potential = spring(row->value[0] * per_sine2, cosine - rest);
     potential.slope *= (1.0f - cosine * rest) * per_sine2;
     return potential;
@@ -50,11 +51,11 @@ INLINE Potential angle_potential(const Parameters *row, Angle angle) {
         return potential;
     }
     if (row->style == STYLE_ANGLE_COSINE_SQUARED)
-        return spring(k, angle.cosine - cosf(row->value[1]));
+        return spring(k, angle.cosine - plain_cos(within_a_turn(row->value[1])));
     if (row->style == STYLE_ANGLE_RESTRICTED)
         return restricted_spring(row, angle.cosine, angle.sine);
-    Potential potential = spring(k, atan2f(angle.sine, angle.cosine) - row->value[1]);
-    potential.slope /= -fmaxf(angle.sine, 1e-6f);
+    Potential potential = spring(k, plain_atan2(angle.sine, angle.cosine) - row->value[1]);
+    potential.slope /= angle.sine > 1e-6f ? -angle.sine : -1e-6f;
     return potential;
 }
 
@@ -70,7 +71,7 @@ INLINE Torsion torsion_geometry(Vec a, Vec b, Vec c) {
     float b2 = vec_dot(b, b), length = sqrtf(b2), m2 = vec_dot(m, m), n2 = vec_dot(n, n);
     bool defined = m2 > 1e-12f * b2 * b2 && n2 > 1e-12f * b2 * b2;
     Torsion torsion;
-    torsion.angle = atan2f(length * vec_dot(a, n), vec_dot(m, n));
+    torsion.angle = plain_atan2(length * vec_dot(a, n), vec_dot(m, n));
     torsion.by_first = vec_scale(defined ? -length / m2 : 0.0f, m);
     torsion.by_last = vec_scale(defined ? length / n2 : 0.0f, n);
     torsion.by_second = vec_step(vec_scale(-1.0f - vec_dot(a, b) / b2, torsion.by_first), vec_dot(c, b) / b2,
@@ -80,13 +81,14 @@ INLINE Torsion torsion_geometry(Vec a, Vec b, Vec c) {
 
 /* k (1 + cos(n angle - phase)), added to the potential. */
 INLINE void add_wave(Potential *potential, float k, float n, float phase, float angle) {
-    float argument = n * angle - phase;
-    potential->energy += k * (1.0f + cosf(argument));
-    potential->slope -= k * n * sinf(argument);
+    float argument = within_a_turn(n * angle - phase);
+    potential->energy += k * (1.0f + plain_cos(argument));
+    potential->slope -= k * n * plain_sin(argument);
 }
 
 INLINE Potential power_series(const float *coefficients, int degree, float x) {
     Potential at = {0.0f, 0.0f};
+    UNROLL
     for (int n = degree; n >= 0; n--) {
         at.slope = at.slope * x + at.energy;
         at.energy = at.energy * x + coefficients[n];
@@ -98,18 +100,18 @@ INLINE Potential torsion_potential(const Parameters *row, float angle) {
     const float *value = row->value;
     Potential potential = {0.0f, 0.0f};
     if (row->style == STYLE_DIHEDRAL_OPLS) {
+        UNROLL
         for (int n = 1; n <= 4; n++)
             add_wave(&potential, 0.5f * value[n - 1], (float)n, n % 2 ? 0.0f : (float)PI, angle);
     } else if (row->style == STYLE_DIHEDRAL_RB) {
-        potential = power_series(value, 5, -cosf(angle));
-        potential.slope *= sinf(angle);
+        potential = power_series(value, 5, -plain_cos(angle));
+        potential.slope *= plain_sin(angle);
     } else if (row->style == STYLE_DIHEDRAL_RESTRICTED) {
-        potential = restricted_spring(row, cosf(angle), sinf(angle));
-        potential.slope *= -sinf(angle);
+        potential = restricted_spring(row, plain_cos(angle), plain_sin(angle));
+        potential.slope *= -plain_sin(angle);
     } else if (row->style == STYLE_IMPROPER_HARMONIC || row->style == STYLE_DIHEDRAL_RESTRAINT) {
-        float offset = angle - value[1], flat = value[2]; /* which only a restraint has */
-        offset -= (float)(2 * PI) * rintf(offset / (float)(2 * PI));
-        potential = spring(value[0], offset - fmaxf(-flat, fminf(offset, flat)));
+        float offset = within_a_turn(angle - value[1]), flat = value[2]; /* which only a restraint has */
+        potential = spring(value[0], offset > flat ? offset - flat : offset < -flat ? offset + flat : 0.0f);
     } else if (row->style == STYLE_IMPROPER_UNSIGNED) {
         potential = spring(value[0], fabsf(angle) - value[1]);
         potential.slope *= angle < 0.0f ? -1.0f : 1.0f;
@@ -124,9 +126,9 @@ INLINE Potential torsion_potential(const Parameters *row, float angle) {
  * all three angles, the torsion's gradients are replaced by those of the energy, and the slope is 1. */
 INLINE Potential bending_torsion(const Parameters *row, Vec a, Vec b, Vec c, Torsion *torsion) {
     Angle first = angle_geometry(vec_scale(-1.0f, a), b), last = angle_geometry(vec_scale(-1.0f, b), c);
-    Potential series = power_series(row->value + 1, 4, cosf(torsion->angle));
+    Potential series = power_series(row->value + 1, 4, plain_cos(torsion->angle));
     float sines = first.sine * last.sine, weight = row->value[0] * sines * sines * sines;
-    float by_torsion = -weight * series.slope * sinf(torsion->angle);
+    float by_torsion = -weight * series.slope * plain_sin(torsion->angle);
     float common =
         -3.0f * row->value[0] * series.energy * sines; /* the next two are by each angle's cosine */
     float by_first = common * first.cosine * last.sine * last.sine;

@@ -140,8 +140,9 @@ INLINE int find_candidates(const Metric *box, const CellGrid *grid, Search *sear
 typedef struct {
     Position position;
     int atom;
-    uint32_t outside; /* it has no pairs here with points that are outside the block along these axes too */
-    uint32_t doubt;   /* candidates whose ids are this near its own get a closer look */
+    uint32_t outside;  /* it has no pairs here with points that are outside the block along these axes too */
+    uint32_t excluded; /* a bit for each of the 32 ids around its own, the lowest for the lowest */
+    uint32_t doubt;    /* candidates whose ids are this near its own get a closer look */
 } Seeker;
 
 /* Where the halo reaches round the box, any of its pairs may be another rank's. */
@@ -157,10 +158,13 @@ INLINE Seeker seeker_of(const ForceView *view, const Search *search, int point, 
         return seeker;
     seeker.atom = atom_named(&search->own, name);
     seeker.outside = name & OUTSIDE_BITS;
-    seeker.doubt = doubts_all(view, search) ? INT32_MAX
-                   : search->has_exclusions
-                       ? view->field.kind_pairs[kind_of(&view->atoms, seeker.atom)].farthest_exclusion
-                       : 0;
+    if (search->has_exclusions) {
+        const KindPairs *pairs = &view->field.kind_pairs[kind_of(&view->atoms, seeker.atom)];
+        seeker.excluded = (uint32_t)(pairs->near_exclusions >> 16);
+        seeker.doubt = pairs->farthest_exclusion < 16 ? 0 : pairs->farthest_exclusion;
+    }
+    if (doubts_all(view, search))
+        seeker.doubt = INT32_MAX;
     return seeker;
 }
 
@@ -192,6 +196,9 @@ INLINE uint32_t partner_lanes(const ForceView *view, const Metric *box, const Se
         return lanes;
     if (seeker->outside)
         lanes &= lanes_at_most(*(const LooseWords *)(search->names + first) & seeker->outside, (Words){0});
+    lanes &= ~lanes_at_bits(seeker->excluded, (uint32_t)seeker->position.tag + 15 - points.word[3]);
+    if (!seeker->doubt)
+        return lanes;
     uint32_t doubtful = lanes & lanes_at_most(points.word[3] - (seeker->position.tag - seeker->doubt),
                                               (Words){0} + 2 * seeker->doubt);
     if (__builtin_expect(doubtful != 0, 0))

@@ -89,6 +89,21 @@ INLINE Floats root_lanes(Floats x) {
 #endif
 }
 
+/* To the nearest whole number, for values that fit in 32 bits. */
+INLINE Words rounded_lanes(Floats x) {
+#if LANES == 16
+    return (Words)_mm512_cvtps_epi32(x);
+#elif LANES == 8
+    return (Words)_mm256_cvtps_epi32(x);
+#elif defined(__SSE2__)
+    return (Words)_mm_cvtps_epi32(x);
+#elif defined(__aarch64__)
+    return (Words)vcvtnq_s32_f32(x);
+#else
+    return (Words){lrintf(x[0]), lrintf(x[1]), lrintf(x[2]), lrintf(x[3])};
+#endif
+}
+
 #if LANES < 16
 /* A bit for each lane in which a comparison holds. */
 INLINE uint32_t lane_bits(Ints holds) {
@@ -164,6 +179,18 @@ INLINE Floats look_up(const float *table, Words index) {
 #else
     (void)index;
     return all_lanes(table[0]);
+#endif
+}
+
+/* A bit for each lane in which `word` has a bit at that lane's place, counted from the highest. A place may
+ * be any number. */
+INLINE uint32_t lanes_at_bits(uint32_t word, Words place) {
+#if LANES == 16
+    return _mm512_movepi32_mask(_mm512_sllv_epi32(_mm512_set1_epi32((int)word), (__m512i)place));
+#elif LANES == 8
+    return lane_bits((Ints)_mm256_sllv_epi32(_mm256_set1_epi32((int)word), (__m256i)place));
+#else
+    return lane_bits((Ints)(word << (place & 31)) >> 31 & (place < 32));
 #endif
 }
 
