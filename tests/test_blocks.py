@@ -1,6 +1,5 @@
 """The box cut along several axes: one checksum on every grid, and what the outputs say of the blocks."""
 
-import itertools
 import shutil
 
 import numpy as np
@@ -79,11 +78,26 @@ def test_a_drop_leaves_ranks_empty_until_the_faces_move_along_each_axis(slabmd, 
 
     # The ranks count through the blocks with x running fastest, and the blocks fill the box.
     faces = faces_of(balanced)
-    planes = np.column_stack([drop.origin, faces[0, :, 1], np.add(drop.origin, 20)])
-    for rank, (z, y, x) in enumerate(itertools.product((0, 1), repeat=3)):
-        expected = [planes[axis, place : place + 2] for axis, place in enumerate((x, y, z))]
-        assert faces[rank] == pytest.approx(np.array(expected))
+    by_place = faces.reshape(2, 2, 2, 3, 2)  # z, y, x, axis, end
+    for axis, below_and_above in enumerate([by_place.swapaxes(0, 2), by_place.swapaxes(0, 1), by_place]):
+        below, above = below_and_above[..., axis, :]
+        assert below[..., 0] == pytest.approx(drop.origin[axis])
+        assert below[..., 1] == pytest.approx(above[..., 0])
+        assert above[..., 1] == pytest.approx(drop.origin[axis] + 20)
     assert "Blocks at step 40 (grid 2x2x2" in balanced.stdout and "y from" not in fixed.stdout
+
+
+def test_staggered_faces_share_out_a_ball(slabmd, backend):
+    """Whole planes would leave the corner blocks nearly empty."""
+    sites = samples.lattice((18, 18, 18), 1.1)
+    ball = System(24, sites[np.linalg.norm(sites - sites.mean(0), axis=1) < 9.5] + 2)
+    ball.position += np.random.default_rng(1).uniform(-0.06, 0.06, ball.position.shape)
+    options = {"steps": 30, "skin": 0.05, "temperature": 1}
+    balanced = slabmd.run(ball, **on("1x3x3"), **options)
+    assert_same(balanced, slabmd.run(ball, **options))
+    work = [domain["work"] for domain in balanced.report["domains"]]
+    assert max(work) < 1.2 * np.mean(work)
+    assert len({domain["y_high"] for domain in balanced.report["domains"]}) > 3
 
 
 def test_balancing_puts_a_face_midway_between_the_planes_of_a_crystal(slabmd, backend):

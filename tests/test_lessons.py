@@ -79,10 +79,10 @@ def test_lesson_on_returned_forces(lesson):
 
 def test_lesson_on_imbalance(lesson):
     output, reports = lesson(4)
-    shares = {
-        name: np.array([4 * domain["atoms"] / report["atoms"] for domain in report["domains"]])
-        for name, report in reports.items()
+    work = {
+        name: np.array([domain["work"] for domain in report["domains"]]) for name, report in reports.items()
     }
+    shares = {name: each / each.mean() for name, each in work.items()}
     assert shares["off"].max() > 3
     assert shares["on"] == pytest.approx([1] * 4, rel=0.15)
     off, on = checksums(output)

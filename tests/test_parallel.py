@@ -182,7 +182,8 @@ def test_droplet_is_balanced(slabmd, backend):
     on, off = (slabmd.run(droplet, steps=300, ranks=4, balance=choice) for choice in ("on", "off"))
 
     def fullest(result):
-        return max(domain["atoms"] for domain in result.report["domains"]) * 4 / result.report["atoms"]
+        work = [domain["work"] for domain in result.report["domains"]]
+        return max(work) / np.mean(work)
 
     assert fullest(off) > 1.5
     assert fullest(on) < 1.15

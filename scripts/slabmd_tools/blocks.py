@@ -27,8 +27,10 @@ class Blocks:
                 low[:, axis], high[:, axis] = (run.domains(f"{name}_{end}", frame) for end in ("low", "high"))
         self.origin = low.min(axis=0)
         self.low, self.high = (low - self.origin) / self.box.edges, (high - self.origin) / self.box.edges
-        self.planes = [np.unique(faces) for faces in self.low.T]
-        self.grid = [len(planes) for planes in self.planes]
+        # Ranks count through the blocks with x running fastest, and each layer or row may have its own faces.
+        layers = len(np.unique(self.low[:, 2]))
+        rows = len(np.unique(self.low[: ranks // layers, 1]))
+        self.grid = [ranks // layers // rows, rows, layers]
 
     @property
     def middle_rank(self) -> int:
@@ -39,8 +41,12 @@ class Blocks:
 
     def owners(self, points: Array) -> Array:
         """Judged by position. The run judges at each rebuild, so an atom at a face may have another owner."""
-        x, y, z = (np.searchsorted(self.planes[n][1:], points[..., n], side="right") for n in range(3))
-        return np.asarray(x + self.grid[0] * (y + self.grid[1] * z))
+        rank, stride = np.zeros(points.shape[:-1], int), len(self.low)
+        for axis in 2, 1, 0:
+            first, stride = rank, stride // self.grid[axis]
+            for place in range(1, self.grid[axis]):
+                rank = rank + stride * (points[..., axis] >= self.low[first + place * stride, axis])
+        return rank
 
     def reach(self, rank: int, points: Array) -> Array:
         """How far the points lie beyond the block's upper faces, in halo widths; see domain/ownership.h."""
@@ -92,8 +98,9 @@ class View:
 
     def layer(self, rank: int) -> Array:
         """The ranks whose blocks lie beside this one's, and not in front of it or behind it."""
-        depths = self.blocks.low[:, self.depth]
-        return np.flatnonzero(depths == depths[rank])
+        low, high = self.blocks.low[:, self.depth], self.blocks.high[:, self.depth]
+        middle = (low[rank] + high[rank]) / 2
+        return np.flatnonzero((low <= middle) & (middle < high))
 
     def halo(self, rank: int) -> tuple[Array, Array, Array]:
         """A lattice for a contour: its two coordinates, and 1 where the rank imports atoms, else 0.

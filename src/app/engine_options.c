@@ -15,7 +15,7 @@ const Option engine_options[] = {
      "messages go through host buffers, by MPI directly, or into memory that a node shares"},
     {"--grid", "AxBxC|auto", OPTION_TRIPLE, FIELD(simulation.grid),
      "ranks along the three box vectors; auto takes slabs unless blocks exchange much less"},
-    {"--balance", "on|off", OPTION_SWITCH, FIELD(simulation.balance), "move the blocks' faces to even out the atoms (default: on)"},
+    {"--balance", "on|off", OPTION_SWITCH, FIELD(simulation.balance), "move the blocks' faces to even out the work (default: on)"},
     {"--skin", "LENGTH", OPTION_REAL, FIELD(simulation.skin), "of the neighbour lists (default: tuned during the run)", 0, 1e6},
     {"--check-halo", NULL, OPTION_FLAG, FIELD(check_halo), "verify the exchange against the global state; slow"},
     {0}};

@@ -29,6 +29,7 @@ typedef struct {
     Control *control; /* the host's copy, as of device_read_control() */
 
     Backlog backlog;
+    int64_t counted_work; /* of a step on a CPU, as of the last rebuild, in listed pairs of atoms */
 
     Queue queue; /* in use */
     bool forked[QUEUE_COUNT];

@@ -53,12 +53,16 @@ void blocks_nearest_cube(int ranks, int dimensions, int count[3]) {
     }
 }
 
+size_t face_count(const BlockGrid *grid, int axis) {
+    return (size_t)sets_of_faces(grid, axis) * (grid->count[axis] + 1);
+}
+
 void blocks_init(BlockGrid *grid, const int count[3]) {
+    memcpy(grid->count, count, sizeof grid->count);
     for (int axis = 0; axis < 3; axis++) {
-        grid->count[axis] = count[axis];
-        grid->faces[axis] = allocate(count[axis] + 1, sizeof(int64_t));
-        for (int n = 0; n <= count[axis]; n++)
-            grid->faces[axis][n] = EDGE_UNITS * n / count[axis];
+        grid->faces[axis] = allocate(face_count(grid, axis), sizeof(int64_t));
+        for (size_t n = 0; n < face_count(grid, axis); n++)
+            grid->faces[axis][n] = EDGE_UNITS * (int64_t)(n % (count[axis] + 1)) / count[axis];
     }
 }
 
@@ -67,16 +71,12 @@ void blocks_destroy(BlockGrid *grid) {
         free(grid->faces[axis]);
 }
 
-static int place_along(const BlockGrid *grid, int rank, int axis) {
-    for (int before = 0; before < axis; before++)
-        rank /= grid->count[before];
-    return rank % grid->count[axis];
-}
-
 Block block_of(const BlockGrid *grid, int rank) {
     Block block;
     for (int axis = 0; axis < 3; axis++) {
-        const int64_t *faces = grid->faces[axis] + place_along(grid, rank, axis);
+        int place = rank % grid->count[axis];
+        rank /= grid->count[axis];
+        const int64_t *faces = grid->faces[axis] + (size_t)rank * (grid->count[axis] + 1) + place;
         block.low[axis] = (uint32_t)faces[0];
         block.last[axis] = (uint32_t)(faces[1] - faces[0] - 1);
     }
@@ -90,18 +90,25 @@ HaloShape halo_shape(const Box *box, double width) {
     return shape;
 }
 
-/* The other block's lowest corner is its nearest point. */
+static bool spans(const Block *block, int axis, uint32_t coordinate) {
+    return coordinate - block->low[axis] <= block->last[axis];
+}
+
+/* Along each axis, the other block's nearest point is its lowest, unless it spans the importer's. */
 bool block_imports_from(const BlockGrid *grid, const HaloShape *shape, int importer, int other) {
     Block block = block_of(grid, importer), source = block_of(grid, other);
-    return imports(&block, shape, (Position){{source.low[0], source.low[1], source.low[2]}, 0});
+    Position nearest = {{0, 0, 0}, 0};
+    for (int axis = 0; axis < 3; axis++)
+        nearest.at[axis] = spans(&source, axis, block.low[axis]) ? block.low[axis] : source.low[axis];
+    return imports(&block, shape, nearest);
 }
 
 bool blocks_touch(const BlockGrid *grid, int a, int b) {
-    for (int axis = 0; axis < 3; axis++) {
-        int apart = abs(place_along(grid, a, axis) - place_along(grid, b, axis));
-        if (apart > 1 && apart < grid->count[axis] - 1)
+    Block one = block_of(grid, a), other = block_of(grid, b);
+    for (int axis = 0; axis < 3; axis++)
+        if (!spans(&one, axis, other.low[axis]) && !spans(&one, axis, other.low[axis] - 1) &&
+            !spans(&other, axis, one.low[axis] - 1))
             return false;
-    }
     return a != b;
 }
 

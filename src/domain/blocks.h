@@ -18,6 +18,8 @@ void blocks_nearest_cube(int ranks, int dimensions, int count[3]);
 void blocks_init(BlockGrid *grid, const int count[3]); /* evenly spaced */
 void blocks_destroy(BlockGrid *grid);
 
+size_t face_count(const BlockGrid *grid, int axis); /* in all its sets */
+
 Block block_of(const BlockGrid *grid, int rank);
 HaloShape halo_shape(const Box *box, double width);
 

@@ -63,7 +63,7 @@ void migration_plan(Migration *migration, const BlockGrid *grid, double group_ra
     for (int axis = 0; axis < 3; axis++) {
         arguments->grid.count[axis] = grid->count[axis];
         arguments->grid.faces[axis] = device_replace(device, arguments->grid.faces[axis], grid->faces[axis],
-                                                     grid->count[axis] + 1, sizeof(int64_t));
+                                                     face_count(grid, axis), sizeof(int64_t));
     }
     size_t capacity = arguments->atoms.capacity;
     arguments->staged = device_reserve(device, &migration->staged, capacity * sizeof(Atom));

@@ -68,28 +68,41 @@ INLINE bool imports(const Block *block, const HaloShape *shape, Position home) {
     return outside_axes(block, home) && distance2 <= 1.0f;
 }
 
-/* The box, cut by whole planes into count[0] x count[1] x count[2] blocks. Ranks count through them with x
- * running fastest. */
+/* The box is cut along z into count[2] layers, each layer along y into count[1] rows, and each row along x
+ * into count[0] blocks. Ranks count through them with x running fastest. Each layer has its own set of faces
+ * along y, and each row along x, since whole planes could not share out a droplet evenly. */
 typedef struct {
     int count[3];
-    int64_t *faces[3]; /* [count + 1]: rising from 0 to EDGE_UNITS */
+    int64_t *faces[3]; /* [set][count + 1]: rising from 0 to EDGE_UNITS */
 } BlockGrid;
 
-INLINE int owner_of(const BlockGrid *grid, Position home) {
-    int rank = 0;
+ANYWHERE int sets_of_faces(const BlockGrid *grid, int axis) {
+    return (axis < 2 ? grid->count[2] : 1) * (axis < 1 ? grid->count[1] : 1);
+}
+
+/* The number of the layer (2), the row (1) or the block (0) that holds a position; or of the box (3). */
+INLINE int place_among_blocks(const BlockGrid *grid, Position home, int last_axis) {
+    int place = 0;
     UNROLL
     for (int axis = 2; axis >= 0; axis--) {
+        if (axis < last_axis)
+            break;
+        const int64_t *faces = grid->faces[axis] + (size_t)place * (grid->count[axis] + 1);
         int low = 0, high = grid->count[axis];
         while (high - low > 1) {
             int middle = (low + high) / 2;
-            if (home.at[axis] < grid->faces[axis][middle])
+            if (home.at[axis] < faces[middle])
                 high = middle;
             else
                 low = middle;
         }
-        rank = rank * grid->count[axis] + low;
+        place = place * grid->count[axis] + low;
     }
-    return rank;
+    return place;
+}
+
+INLINE int owner_of(const BlockGrid *grid, Position home) {
+    return place_among_blocks(grid, home, 0);
 }
 
 #endif

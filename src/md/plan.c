@@ -65,10 +65,9 @@ static PlanLimits limits_for(const Plan *plan, const Domain *domain, const Model
 }
 
 Plan plan_create(const Md *md, Skin skin, bool balances) {
-    bool is_weighed = md->device->backend->tuning.term_work > 0 && md->forces->lists.field->tables.most_terms;
     return (Plan){.skin = skin,
                   .balances = balances,
-                  .balancer = balancer_create(md->domain->total_atoms, md->domain->comm->size, is_weighed)};
+                  .balancer = balancer_create(md->domain->total_atoms, md->domain->comm->size)};
 }
 
 void make_plan(Plan *plan, const Md *md, const Model *model) {
@@ -93,6 +92,7 @@ void make_plan(Plan *plan, const Md *md, const Model *model) {
 }
 
 bool plan_could_be_better(Plan *plan, const Md *md, const GlobalStatus *status, int64_t step) {
-    plan->moves_faces = plan->balances && balance_is_due(&plan->balancer, status->most_atoms, step);
+    plan->moves_faces = plan->balances && balance_is_due(&plan->balancer, md->device, md->domain->comm,
+                                                         status->most_atoms, step);
     return skin_retune(&plan->skin, md->domain) || plan->moves_faces;
 }

@@ -251,8 +251,10 @@ void simulation_domains(Simulation *sim, DomainSummary *one_per_rank) {
     const Box *box = &sim->domain.box;
     const Block *block = &sim->domain.block;
     AtomCounts counts = device_read_control(&sim->device)->atoms;
-    DomainSummary mine = {
-        .atoms = counts.home, .halo_atoms = counts.halo, .device_bytes = (int64_t)sim->device.peak_bytes};
+    DomainSummary mine = {.atoms = counts.home,
+                          .halo_atoms = counts.halo,
+                          .work = balance_work(&sim->device, counts.home),
+                          .device_bytes = (int64_t)sim->device.peak_bytes};
     for (int axis = 0; axis < 3; axis++) {
         double low = block->low[axis], high = low + block->last[axis] + 1;
         mine.low[axis] = box->origin[axis] + low * 0x1p-32 * box->edges[axis];

@@ -92,6 +92,7 @@ void simulation_reset_timings(Simulation *simulation);     /* spans are kept */
 typedef struct {
     double low[3], high[3]; /* the block's faces */
     int64_t atoms, halo_atoms;
+    int64_t work;         /* as domain/balance.h counts it */
     int64_t device_bytes; /* the most that the back end has held */
 } DomainSummary;
 

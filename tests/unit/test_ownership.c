@@ -1,4 +1,4 @@
-/* The rules of domain/ownership.h against all pairs, on random grids with uneven faces, in one process. */
+/* The rules of domain/ownership.h against all pairs, on random grids with staggered faces, in one process. */
 #include "physics_checks.h"
 
 #include "domain/blocks.h"
@@ -25,8 +25,9 @@ static Trial any_trial(int number) {
     trial.reach = any_between(0.15, 0.499) * box_least_width(&trial.box);
     blocks_init(&trial.grid, count);
     for (int axis = 0; axis < 3; axis++)
-        for (int n = 1; n < count[axis]; n++)
-            trial.grid.faces[axis][n] += (int64_t)(any_between(-0.49, 0.49) * 0x1p32 / count[axis]);
+        for (size_t n = 0; n < face_count(&trial.grid, axis); n++)
+            if (n % (count[axis] + 1) % count[axis] != 0)
+                trial.grid.faces[axis][n] += (int64_t)(any_between(-0.49, 0.49) * 0x1p32 / count[axis]);
     return trial;
 }
 
@@ -34,7 +35,8 @@ static Trial any_trial(int number) {
 static Position any_position(const BlockGrid *grid) {
     Position position = {{0, 0, 0}, 0};
     for (int axis = 0; axis < 3; axis++) {
-        uint32_t near_face = (uint32_t)grid->faces[axis][any_word() % grid->count[axis]] - any_word() % 2;
+        uint32_t near_face =
+            (uint32_t)grid->faces[axis][any_word() % face_count(grid, axis)] - any_word() % 2;
         position.at[axis] = any_word() % 8 ? any_word() : near_face;
     }
     return position;

@@ -195,6 +195,7 @@ static void report_domains(Json *json, const Outcome *outcome) {
         }
         json_integer(json, "atoms", domain->atoms);
         json_integer(json, "halo_atoms", domain->halo_atoms);
+        json_integer(json, "work", domain->work);
         report_seat(json, &outcome->records[rank].seat);
         json_integer(json, "host_bytes", outcome->records[rank].host_bytes);
         json_integer(json, "device_bytes", domain->device_bytes);

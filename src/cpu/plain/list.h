@@ -8,9 +8,11 @@
 #ifndef SLABMD_CPU_PLAIN_LIST_H
 #define SLABMD_CPU_PLAIN_LIST_H
 
+#include "device/device.h"
 #include "forces/tables/table_view.h"
 
 typedef struct {
+    Device *device;
     size_t *first;
     int32_t *partners;
     size_t capacity; /* of partners */

@@ -64,6 +64,7 @@ static void build(void *self, const ForceView *view) {
         }
         list->first[i + 1] = end;
     }
+    list->device->counted_work = (int64_t)end + 16 * (int64_t)home_count(&view->state);
 }
 
 /* ---- The forces ---- */
@@ -106,9 +107,10 @@ static void add_forces(void *self, const ForceView *view, Zone zone) {
 /* ---- The memory ---- */
 
 static void *create(Device *device, const PairModel *model) {
-    (void)device;
+    PlainList *list = allocate(1, sizeof *list);
     (void)model;
-    return allocate(1, sizeof(PlainList));
+    list->device = device;
+    return list;
 }
 
 static void destroy(void *self) {
