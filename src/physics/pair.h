@@ -125,7 +125,7 @@ INLINE Real pair_force_over_r(const PairModel *model, LjForm form, int screening
                               Real r2) {
     bool needs_root = screening_terms != NO_COULOMB || form == LJ_GENERAL;
     Real inverse_r = needs_root ? inverse_root(r2) : r2;
-    Real inverse_r2 = needs_root ? inverse_r * inverse_r : inverse(r2);
+    Real inverse_r2 = needs_root ? inverse_square(r2, inverse_r) : inverse(r2);
     Real inverse_r6 = inverse_r2 * inverse_r2 * inverse_r2;
 
     Real virial = lj_virial(terms, inverse_r6);

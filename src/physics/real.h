@@ -21,6 +21,12 @@ INLINE Real where_below(Real a, Real b, Real value) {
     return a < b ? value : 0.0f;
 }
 
+/* 1 / r^2, where 1 / r is at hand too. */
+INLINE Real inverse_square(Real r2, Real inverse_r) {
+    (void)r2;
+    return inverse_r * inverse_r;
+}
+
 INLINE Real positive_part(Real x) {
     return x > 0.0f ? x : 0.0f;
 }

@@ -22,6 +22,13 @@ INLINE Real where_below(Real a, Real b, Real value) {
     return (Real)((Ints)value & (a < b));
 }
 
+/* The divider is otherwise idle. And Lennard-Jones then has the same bits with charges as without, so bundles
+ * that have none need no root. */
+INLINE Real inverse_square(Real r2, Real inverse_r) {
+    (void)inverse_r;
+    return inverse(r2);
+}
+
 #include "physics/pair.h"
 
 typedef struct {
@@ -50,7 +57,7 @@ typedef struct {
     int count;
     const PairTerms *terms; /* of each bundle, or one for all */
     bool is_uniform;
-    bool has_lj;
+    bool has_lj, has_charges;
 } Run;
 
 /* Sets force_over_r. Returns true if every force's square is below weak2, and perhaps false even then. */

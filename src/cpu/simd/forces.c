@@ -4,6 +4,8 @@
 
 enum { STAGED = 128 / LANES }; /* bundles; few enough to stay in the nearest cache */
 
+typedef enum { ONE_PAIR, BY_SHUFFLE, BY_RECORD } Lookup; /* of the Lennard-Jones coefficients */
+
 /* A small table fits in two vectors, and a shuffle looks all lanes up at once. */
 INLINE void look_up_terms(const PairList *list, const PairModel *model, int32_t own_tag, Words tags,
                           bool is_small, PairTerms *terms) {
@@ -40,14 +42,13 @@ static void take_strong_pairs(const ForceView *view, const Head *heads, const ui
 
 /* The copies tell the compiler that no store reaches the constants. */
 INLINE void add_bundles(const PairList *shared, const ForceView *view, Bundles bundles, Meter *meter,
-                        bool tilted, bool is_uniform) {
+                        bool tilted, Lookup lookup) {
     const PairList list = *shared;
     const PairModel model = view->field.pairs;
     const Metric box = *box_of(view);
     const Position *positions = view->atoms.position;
     const float weak2 = weak_force2(list.most_pairs);
     Pairs pairs[STAGED];
-    Words tags[STAGED];
     PairTerms terms[STAGED];
     terms[0] = (PairTerms){splat(model.only_pair.repulsion), splat(model.only_pair.attraction),
                            splat(model.cutoff2), splat(0.0f)};
@@ -55,13 +56,19 @@ INLINE void add_bundles(const PairList *shared, const ForceView *view, Bundles b
         const Head *heads = bundles.heads + first;
         const uint32_t *partners = bundles.partners + first * LANES;
         const int count = bundles.count - first < STAGED ? (int)(bundles.count - first) : STAGED;
-        for (int n = 0; n < count; n++)
-            tags[n] = load_pairs(positions, &box, tilted, model.cutoff2, &heads[n], partners + n * LANES,
-                                 &pairs[n]);
-        for (int n = 0; n < count && !is_uniform; n++)
-            look_up_terms(&list, &model, positions[number_at(heads[n].own)].tag, tags[n],
-                          model.type_count <= LOOKED_UP, &terms[n]);
-        const Run run = {pairs, count, terms, is_uniform, true};
+        int32_t charges = 0;
+        for (int n = 0; n < count; n++) {
+            Words tags = load_pairs(positions, &box, tilted, model.cutoff2, &heads[n], partners + n * LANES,
+                                    &pairs[n]);
+            if (lookup == ONE_PAIR)
+                continue;
+            int32_t own_tag = positions[number_at(heads[n].own)].tag;
+            charges |= own_tag;
+            look_up_terms(&list, &model, own_tag, tags, lookup == BY_SHUFFLE, &terms[n]);
+        }
+        const Run run = {pairs, count,
+                         terms, lookup == ONE_PAIR,
+                         true,  model.screening_terms != NO_COULOMB && charge_in(&model, charges)};
         bool all_weak = PER_ISA(find_strengths)(&view->field.pairs, &run, weak2);
         if (meter)
             PER_ISA(measure_run)(meter, &view->field.pairs, &run);
@@ -72,14 +79,22 @@ INLINE void add_bundles(const PairList *shared, const ForceView *view, Bundles b
     }
 }
 
-void PER_ISA(add_atom_forces)(const PairList *list, const ForceView *view, Bundles bundles, Meter *meter) {
-    bool is_uniform = view->field.pairs.type_count == 1 && view->field.pairs.screening_terms == NO_COULOMB;
-    if (view->is_tilted)
-        add_bundles(list, view, bundles, meter, true, is_uniform);
-    else if (is_uniform)
-        add_bundles(list, view, bundles, meter, false, true);
+INLINE void add_in_box(const PairList *list, const ForceView *view, Bundles bundles, Meter *meter,
+                       bool tilted) {
+    const PairModel *model = &view->field.pairs;
+    if (model->type_count == 1 && model->screening_terms == NO_COULOMB)
+        add_bundles(list, view, bundles, meter, tilted, ONE_PAIR);
+    else if (model->type_count <= LOOKED_UP)
+        add_bundles(list, view, bundles, meter, tilted, BY_SHUFFLE);
     else
-        add_bundles(list, view, bundles, meter, false, false);
+        add_bundles(list, view, bundles, meter, tilted, BY_RECORD);
+}
+
+void PER_ISA(add_atom_forces)(const PairList *list, const ForceView *view, Bundles bundles, Meter *meter) {
+    if (view->is_tilted)
+        add_in_box(list, view, bundles, meter, true);
+    else
+        add_in_box(list, view, bundles, meter, false);
 }
 
 void PER_ISA(empty_partial_forces)(const PairList *list, const ForceView *view, size_t first, size_t end) {

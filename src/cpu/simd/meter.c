@@ -77,7 +77,7 @@ INLINE Floats cubed_lanes(Floats x) {
 
 void PER_ISA(measure_run)(Meter *meter, const PairModel *shared, const Run *run) {
     const PairModel copy = *shared, *model = &copy;
-    bool has_coulomb = model->screening_terms != NO_COULOMB;
+    bool has_coulomb = run->has_charges;
     bool lj_has_edge = run->has_lj && model->lj_switch == SWITCH_NONE && !model->lj_shifted;
     Floats energy[TERM_VIRIAL][LONGEST_RUN];
     for (int n = 0; n < run->count; n++) {

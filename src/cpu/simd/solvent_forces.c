@@ -42,8 +42,8 @@ INLINE void set_class(const PairModel *model, int32_t tag_a, int32_t tag_b, int 
     staged->terms[which] =
         (PairTerms){splat(lj.repulsion), splat(lj.attraction), splat(model->lj_cutoff2[types]),
                     splat(charge_pair(model, charge_in(model, tag_a), charge_in(model, tag_b)))};
-    staged->runs[which] =
-        (Run){staged->pairs[which], 0, &staged->terms[which], true, lj.repulsion != 0 || lj.attraction != 0};
+    staged->runs[which] = (Run){
+        staged->pairs[which], 0, &staged->terms[which], true, lj.repulsion != 0 || lj.attraction != 0, true};
 }
 
 /* Writes the offsets of the Sites of those partners that are within the radius, and returns their number. */

@@ -37,10 +37,10 @@ INLINE Floats strengths_with(const PairModel *model, const Run *run, bool is_uni
 }
 
 INLINE Floats strengths_of(const PairModel *model, const Run *run, bool is_uniform) {
+    if (!run->has_charges)
+        return strengths_with(model, run, is_uniform, NO_COULOMB);
     if (model->screening_terms == SHORT_SCREENING)
         return strengths_with(model, run, is_uniform, SHORT_SCREENING);
-    if (model->screening_terms == NO_COULOMB)
-        return strengths_with(model, run, is_uniform, NO_COULOMB);
     if (model->screening_terms == CONSTANT_SCREENING)
         return strengths_with(model, run, is_uniform, CONSTANT_SCREENING);
     return strengths_with(model, run, is_uniform, LONG_SCREENING);
