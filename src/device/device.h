@@ -29,7 +29,8 @@ typedef struct {
     Control *control; /* the host's copy, as of device_read_control() */
 
     Backlog backlog;
-    int64_t counted_work; /* of a step on a CPU, as of the last rebuild, in listed pairs of atoms */
+    int64_t counted_pairs; /* of atoms that a CPU has within its lists' radius, roughly */
+    int64_t counted_work;  /* of a step on a CPU, as of the last rebuild, in listed pairs of atoms */
 
     Queue queue; /* in use */
     bool forked[QUEUE_COUNT];

@@ -83,19 +83,24 @@ static void count_bytes(CpuPairs *pairs) {
     pairs->bytes = (int64_t)bytes;
 }
 
-/* For balancing. The weights are costs that were measured on an AMD Zen 5, over that of a listed pair of
- * atoms. */
-static int64_t count_work(const PairList *list, const ForceView *view) {
-    static const double PER_PARTNER[PAIRINGS] = {1, 2, 3.5};
+/* For balancing, and for choosing the skin. The weights are costs that were measured on an AMD Zen 5, over
+ * that of a listed pair of atoms. */
+static void count_work(const PairList *list, const ForceView *view, Device *device) {
+    static const double PER_PARTNER[PAIRINGS] = {1, 2, 3.5}, PAIRS_PER_PARTNER[PAIRINGS] = {1, 2.3, 5.5};
     const ListCounts *counts = view->lists.counts;
     double per_atom = 15 + (view->field.pairs.is_ewald ? 30 : 0);
     double work = per_atom * home_count(&view->state) + 10.0 * view->state.control->atoms.halo +
                   50.0 * counts->waters + 170.0 * counts->other_groups;
     for (int which = 0; which < TERM_CLASSES; which++)
         work += 50.0 * counts->terms[which];
-    for (int n = 0; n < ZONE_COUNT * PAIRINGS; n++)
-        work += PER_PARTNER[n % PAIRINGS] * LANES * (double)list->bundles[n / PAIRINGS][n % PAIRINGS].count;
-    return (int64_t)work;
+    double pairs = 0;
+    for (int n = 0; n < ZONE_COUNT * PAIRINGS; n++) {
+        double partners = LANES * (double)list->bundles[n / PAIRINGS][n % PAIRINGS].count;
+        work += PER_PARTNER[n % PAIRINGS] * partners;
+        pairs += PAIRS_PER_PARTNER[n % PAIRINGS] * partners;
+    }
+    device->counted_work = (int64_t)work;
+    device->counted_pairs = (int64_t)pairs;
 }
 
 static void build(void *self, const ForceView *view) {
@@ -104,7 +109,7 @@ static void build(void *self, const ForceView *view) {
         return;
     PER_ISA(build_list)(&pairs->list, view);
     PER_ISA(find_own_pairs)(&pairs->listed, view);
-    pairs->device->counted_work = count_work(&pairs->list, view);
+    count_work(&pairs->list, view, pairs->device);
     count_bytes(pairs);
 }
 
