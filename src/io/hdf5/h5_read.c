@@ -133,7 +133,7 @@ uint64_t h5_unsigned(H5File *file, const char *name) {
 /* One line without padding, cut between UTF-8 characters if it is too long. */
 static void copy_text(const char *source, size_t available, char *text, size_t size) {
     size_t length = source ? strnlen(source, available) : 0;
-    if (length >= size)
+    if (source && length >= size)
         for (length = size - 1; length > 0 && (source[length] & 0xC0) == 0x80;)
             length--;
     for (size_t n = 0; n < length; n++)
