@@ -205,7 +205,8 @@ def coulomb_settings(setup: Setup, cell: Cell, cutoffs: Floats, method: str) -> 
 
 def idle_cutoff(setup: Setup, cell: Cell) -> float:
     """For pairs that do not interact."""
-    return float(setup.units.length * (cell.box.widths[cell.periodic] / 4).min(initial=1))
+    bounding = cell.periodic & (np.arange(3) < setup.dimension)
+    return float(setup.units.length * (cell.box.widths[bounding] / 4).min(initial=1))
 
 
 def nonbonded(setup: Setup, cell: Cell) -> tuple[LennardJones, dict[str, Any], tuple[Floats, Floats] | None]:
