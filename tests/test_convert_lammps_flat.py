@@ -64,3 +64,9 @@ def test_a_flat_data_file_needs_no_thickness(tmp_path, slabmd):
     result = convert(tmp_path, {"in.disks": script("dimension 2;" + commands), "disks": data})
     assert slabmd.run(result.path, steps=0).initial["lj"] == pytest.approx(4 * (1.5**-12 - 1.5**-6), rel=1e-5)
     assert "no 'zlo zhi' line" in convert(tmp_path, {"in.disks": script(commands)}, status=2).messages
+
+
+def test_the_thickness_of_a_flat_box_does_not_set_the_cutoff_of_no_pair_style(lammps):
+    commands = "dimension 2; region r block 0 16 0 8 -1e-4 1e-4; create_box 1 r;"
+    commands += "create_atoms 1 single 1 1 0; mass 1 1"
+    assert lammps(commands)["forcefield/lj/cutoff"].max() == 1
