@@ -73,16 +73,16 @@ void pme_init(Pme *pme, const Ewald *ewald, const ForceField *field, const Domai
                           .type_mask = field->tables.pairs.type_mask,
                           .spread_scale = ldexpf(1, -1 - pme->headroom)};
     pme->per_count = field->charge_per_tag / pme->view.spread_scale;
-    pme->waves = (WaveArguments){.first_y = grid->slices.first,
-                                 .slices = grid->slices.count,
-                                 .cutoff = ewald->cutoff,
-                                 .form_factor = upload_form_factor(device, ewald->scheme),
-                                 .per_count = pme->per_count,
-                                 .moduli = upload_moduli(device, ewald),
-                                 .waves = grid->waves,
-                                 .influence = device_allocate(device, grid->wave_count, sizeof(float))};
+    pme->kspace = (KSpaceArguments){.first_y = grid->slices.first,
+                                    .slices = grid->slices.count,
+                                    .cutoff = ewald->cutoff,
+                                    .form_factor = upload_form_factor(device, ewald->scheme),
+                                    .per_count = pme->per_count,
+                                    .moduli = upload_moduli(device, ewald),
+                                    .waves = grid->waves,
+                                    .influence = device_allocate(device, grid->wave_count, sizeof(float))};
     for (int axis = 0; axis < 3; axis++) {
-        pme->view.points[axis] = pme->waves.points[axis] = points[axis];
+        pme->view.points[axis] = pme->kspace.points[axis] = points[axis];
         pme->view.gather_scale[axis] =
             (float)(field->charge_per_tag * points[axis] * field->tables.fixed_per_force);
     }
@@ -90,14 +90,14 @@ void pme_init(Pme *pme, const Ewald *ewald, const ForceField *field, const Domai
 }
 
 void pme_follow_box(Pme *pme) {
-    LAUNCH(pme->device, fill_influence, &pme->waves, pme->grid.wave_count);
+    LAUNCH(pme->device, fill_influence, &pme->kspace, pme->grid.wave_count);
 }
 
 void pme_destroy(Pme *pme) {
     device_release(pme->device, pme->scratch.data);
-    device_release(pme->device, pme->waves.moduli);
-    device_release(pme->device, pme->waves.form_factor);
-    device_release(pme->device, pme->waves.influence);
+    device_release(pme->device, pme->kspace.moduli);
+    device_release(pme->device, pme->kspace.form_factor);
+    device_release(pme->device, pme->kspace.influence);
     grid_destroy(&pme->grid);
 }
 
@@ -106,7 +106,7 @@ void pme_add_headroom(Pme *pme, int bits) {
     pme->headroom += bits;
     pme->view.spread_scale /= (float)coarser;
     pme->per_count *= coarser;
-    pme->waves.per_count = pme->per_count;
+    pme->kspace.per_count = pme->per_count;
     pme_follow_box(pme);
 }
 

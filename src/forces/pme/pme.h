@@ -12,7 +12,7 @@ typedef struct {
     Device *device;
     Grid grid;
     PmeView view;
-    WaveArguments waves;
+    KSpaceArguments kspace;
     Buffer scratch;
     int headroom;     /* a grid point can hold 2^headroom times the largest charge */
     double per_count; /* q sqrt(k) in one count of the grid */

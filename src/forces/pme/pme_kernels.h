@@ -85,7 +85,7 @@ typedef struct {
     Complex *waves;
     float *influence;
     int field; /* for shape_field: -1 for the potential, else the axis of the electric field */
-} WaveArguments;
+} KSpaceArguments;
 
 typedef struct {
     int index[3];
@@ -106,7 +106,7 @@ INLINE int nyquist_sign(const int index[3], const int points[3]) {
     return sign;
 }
 
-INLINE Wave wave_at(const WaveArguments *grid, int n) {
+INLINE Wave wave_at(const KSpaceArguments *grid, int n) {
     const int *points = grid->points;
     int half = points[0] / 2 + 1;
     int row = n / half;
@@ -142,7 +142,7 @@ typedef struct {
 
 /* Poisson's equation divides by the squared wave number. The form factor turns point charges into the
  * splitting's balls, and the moduli undo the blurring by the window that spreads and the one that gathers. */
-INLINE Influence influence_on(const WaveArguments *grid, const Wave *wave) {
+INLINE Influence influence_on(const KSpaceArguments *grid, const Wave *wave) {
     Influence influence = {0, 0};
     float x = (float)(2 * PI * FORM_PIECES_PER_UNIT * grid->cutoff) * sqrtf((float)wave->m2);
     if (wave->m2 > 0 && x < (float)FORM_PIECES) {
@@ -156,13 +156,13 @@ INLINE Influence influence_on(const WaveArguments *grid, const Wave *wave) {
     return influence;
 }
 
-INLINE void fill_influence(const WaveArguments *grid, int n) {
+INLINE void fill_influence(const KSpaceArguments *grid, int n) {
     Wave wave = wave_at(grid, n);
     grid->influence[n] = (float)influence_on(grid, &wave).value;
 }
 
 /* Multiplies a wave by its influence, as the convolution does, and adds up its energy and virial. */
-INLINE void measure_waves(const WaveArguments *grid, int n) {
+INLINE void measure_kspace(const KSpaceArguments *grid, int n) {
     Wave wave = wave_at(grid, n);
     Complex value = grid->waves[n],
             product = {value.real * grid->influence[n], value.imaginary * grid->influence[n]};
@@ -187,7 +187,7 @@ INLINE void measure_waves(const WaveArguments *grid, int n) {
 
 /* In place of the convolution's product, for values at the grid points themselves, which no spline gathers.
  */
-INLINE void shape_field(const WaveArguments *grid, int n) {
+INLINE void shape_field(const KSpaceArguments *grid, int n) {
     Wave wave = wave_at(grid, n);
     float factor = (float)(grid->influence[n] * wave.modulus), derivative = 0.0f;
     UNROLL
@@ -199,10 +199,10 @@ INLINE void shape_field(const WaveArguments *grid, int n) {
     grid->waves[n] = grid->field < 0 ? potential : field;
 }
 
-#define PME_KERNELS(X)                        \
-    X(fill_influence, WaveArguments, is_idle) \
-    X(measure_waves, WaveArguments, is_idle)  \
-    X(shape_field, WaveArguments, is_idle)
+#define PME_KERNELS(X)                          \
+    X(fill_influence, KSpaceArguments, is_idle) \
+    X(measure_kspace, KSpaceArguments, is_idle) \
+    X(shape_field, KSpaceArguments, is_idle)
 PME_KERNELS(DECLARE_KERNEL)
 
 #endif

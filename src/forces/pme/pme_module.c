@@ -61,10 +61,10 @@ static void solve(void *self) {
     grid_add_bricks(grid);
     if (pme->device->state.measures) {
         grid_forward(grid);
-        LAUNCH(pme->device, measure_waves, &pme->waves, grid->wave_count);
+        LAUNCH(pme->device, measure_kspace, &pme->kspace, grid->wave_count);
         grid_backward(grid);
     } else {
-        grid_convolve(grid, pme->waves.influence);
+        grid_convolve(grid, pme->kspace.influence);
     }
     grid_fill_bricks(grid);
 }

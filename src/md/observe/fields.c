@@ -84,9 +84,9 @@ static void start_grid(Pme *pme, Simulation *sim, const int points[3]) {
 
 /* From the charges in the grid's counts to the potential or one part of the electric field, in its values. */
 static void solve_for(Pme *pme, int field) {
-    pme->waves.field = field - FIELD_ELECTRIC_X;
+    pme->kspace.field = field - FIELD_ELECTRIC_X;
     grid_forward(&pme->grid);
-    LAUNCH(pme->device, shape_field, &pme->waves, pme->grid.wave_count);
+    LAUNCH(pme->device, shape_field, &pme->kspace, pme->grid.wave_count);
     grid_backward(&pme->grid);
 }
 
