@@ -129,8 +129,9 @@ void pair_tables_upload(Device *device, const Model *model, ForceField *field) {
     PairModel *pairs = &field->tables.pairs;
     double largest_charge = 0;
     for (int kind = 0; model->coulomb.method != COULOMB_NONE && kind < model->kind_count; kind++)
-        largest_charge =
-            fmax(largest_charge, fabs(model->kinds[kind].charge) * sqrt(model->coulomb.constant));
+        if (fabs(model->kinds[kind].charge) > largest_charge) /* with fmax(), GCC 12 crashes on ARM */
+            largest_charge = fabs(model->kinds[kind].charge);
+    largest_charge *= sqrt(model->coulomb.constant);
     bool charged = largest_charge > 0;
 
     pairs->force_unit = (float)choose_force_unit(model);
