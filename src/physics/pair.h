@@ -54,6 +54,21 @@ INLINE PairPotential charmm_switch_change(const ForceSwitch *with, float power, 
     return change;
 }
 
+/* In GROMACS's form the force gains a x^2 + b x^3, where x is how far the pair is into the switch. */
+INLINE PairPotential gromacs_switched_lj(const PairModel *model, PairTerms terms, Real r2, Real inverse_r,
+                                         Real inverse_r6) {
+    const ForceSwitch *twelve = &model->force_switch[0], *six = &model->force_switch[1];
+    PairPotential sum = {lj_energy(terms, inverse_r6), lj_virial(terms, inverse_r6)};
+    Real a = mul_add(terms.repulsion, splat(twelve->bend[0]), terms.attraction * -six->bend[0]);
+    Real b = mul_add(terms.repulsion, splat(twelve->bend[1]), terms.attraction * -six->bend[1]);
+    Real r = r2 * inverse_r, x = positive_part(r - twelve->start);
+    sum.energy -=
+        x * x * x * (a * (1.0f / 3) + b * 0.25f * x) +
+        (terms.repulsion * (twelve->shift * (1.0f / 12)) - terms.attraction * (six->shift * (1.0f / 6)));
+    sum.virial = mul_add(x * x * r, mul_add(x, b, a), sum.virial);
+    return sum;
+}
+
 /* Lennard-Jones under a switch, within the cutoff. Callers pay only for the part that they read. */
 INLINE PairPotential switched_lj(const PairModel *model, PairTerms terms, Real r2, Real inverse_r,
                                  Real inverse_r6) {
@@ -65,23 +80,14 @@ INLINE PairPotential switched_lj(const PairModel *model, PairTerms terms, Real r
             mul_add(lj_virial(terms, inverse_r6), switching.value, energy * switching.decay)};
         return product;
     }
-    const ForceSwitch *twelve = &model->force_switch[0], *six = &model->force_switch[1];
+    if (model->lj_switch == SWITCH_FORCE_GROMACS)
+        return gromacs_switched_lj(model, terms, r2, inverse_r, inverse_r6);
     PairPotential sum = {lj_energy(terms, inverse_r6), lj_virial(terms, inverse_r6)};
-    if (model->lj_switch == SWITCH_FORCE_CHARMM) {
-        PairPotential repulsive = charmm_switch_change(twelve, 12, inverse_r6);
-        PairPotential attractive = charmm_switch_change(six, 6, inverse_r * inverse_r * inverse_r);
-        sum.energy += terms.repulsion * repulsive.energy - terms.attraction * attractive.energy;
-        sum.virial += terms.repulsion * repulsive.virial - terms.attraction * attractive.virial;
-        return sum;
-    }
-    /* In GROMACS's form the force gains a x^2 + b x^3, where x is how far the pair is into the switch. */
-    Real a = mul_add(terms.repulsion, splat(twelve->bend[0]), terms.attraction * -six->bend[0]);
-    Real b = mul_add(terms.repulsion, splat(twelve->bend[1]), terms.attraction * -six->bend[1]);
-    Real r = r2 * inverse_r, x = positive_part(r - twelve->start);
-    sum.energy -=
-        x * x * x * (a * (1.0f / 3) + b * 0.25f * x) +
-        (terms.repulsion * (twelve->shift * (1.0f / 12)) - terms.attraction * (six->shift * (1.0f / 6)));
-    sum.virial = mul_add(x * x * r, mul_add(x, b, a), sum.virial);
+    PairPotential repulsive = charmm_switch_change(&model->force_switch[0], 12, inverse_r6);
+    PairPotential attractive =
+        charmm_switch_change(&model->force_switch[1], 6, inverse_r * inverse_r * inverse_r);
+    sum.energy += terms.repulsion * repulsive.energy - terms.attraction * attractive.energy;
+    sum.virial += terms.repulsion * repulsive.virial - terms.attraction * attractive.virial;
     return sum;
 }
 
