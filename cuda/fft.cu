@@ -1,7 +1,8 @@
 /* The Fourier transform's kernels. It is our own, because cuFFT's bits depend on how many lines a call has,
  * and so on the number of ranks. Read fft_line.cuh first, then fft_grid.cuh and fft_plan.cuh. */
-#include "fft_plan.cuh"
 #include "gpu.cuh"
+
+#include "fft_plan.cuh"
 
 namespace gpu {
 namespace {
@@ -21,8 +22,16 @@ template <typename Limits> struct Block {
 /* Four blocks to a multiprocessor leave a thread 64 registers, which the largest radix needs. */
 template <typename Job>
 __global__ void __launch_bounds__(fft::MOST_THREADS, 4) fft_kernel(const __grid_constant__ Job job) {
-    extern __shared__ Complex tile[];
-    job.run(Block<fft::ShortRadices>{tile}, int(blockIdx.x) * job.layout.width);
+    let_next_kernel_start();
+    await_previous_kernel();
+    job.run(Block<fft::ShortRadices>{dynamic_shared<Complex>()}, int(blockIdx.x) * job.layout.width);
+}
+
+template <typename Job>
+__global__ void __launch_bounds__(fft::MOST_THREADS, 4) fused_fft_kernel(const __grid_constant__ Job job) {
+    let_next_kernel_start();
+    await_previous_kernel();
+    job.run(Block<fft::PlaneRadices>{dynamic_shared<Complex>()}, int(blockIdx.x));
 }
 
 template <typename Job>
@@ -30,6 +39,15 @@ __global__ void __launch_bounds__(fft::MOST_THREADS)
     long_fft_kernel(const __grid_constant__ Job job, Complex *work, size_t work_points) {
     for (int line = int(blockIdx.x); line < job.lines; line += int(gridDim.x))
         job.run(Block<fft::LongRadices>{work + blockIdx.x * work_points}, line);
+}
+
+/* The few blocks of a small grid start early, before the pairs have filled the card. Many would take too much
+ * of it while they wait. */
+Geometry in_shared_memory(fft::Launch launch) {
+    Geometry shape = {size_t(launch.blocks), launch.threads, launch.work_points * sizeof(Complex)};
+    shape.early = launch.blocks * launch.threads <= 80 * multiprocessors();
+    shape.shared_part = shape.early ? SHARED_PART_OF_TILES : -1;
+    return shape;
 }
 
 struct Machine {
@@ -47,13 +65,15 @@ struct Machine {
     }
 
     template <typename Job> static void launch(const Job &job, fft::Launch launch) {
-        Shape shape = {size_t(launch.blocks), launch.threads};
-        if (launch.long_work) {
-            run_blocks(long_fft_kernel<Job>, shape, job, launch.long_work, size_t(launch.work_points));
-        } else {
-            shape.shared_bytes = launch.work_points * sizeof(Complex);
-            run_blocks(fft_kernel<Job>, shape, job);
-        }
+        if (launch.long_work)
+            run(long_fft_kernel<Job>, {size_t(launch.blocks), launch.threads}, job, launch.long_work,
+                size_t(launch.work_points));
+        else
+            run(fft_kernel<Job>, in_shared_memory(launch), job);
+    }
+
+    template <typename Job> static void launch_fused(const Job &job, fft::Launch launch) {
+        run(fused_fft_kernel<Job>, in_shared_memory(launch), job);
     }
 };
 

@@ -1,5 +1,7 @@
 /* What a block does with its tile of a grid's lines. A convolution is five such jobs, each a kernel: rows
- * forward (x), columns forward (y), columns convolved (z), columns backward (y) and rows backward (x). */
+ * forward (x), columns forward (y), columns convolved (z), columns backward (y) and rows backward (x).
+ *
+ * A job's run() takes the lines from `first` on, of the job's own arrays or of two that it is given. */
 #ifndef SLABMD_CUDA_FFT_GRID_CUH
 #define SLABMD_CUDA_FFT_GRID_CUH
 
@@ -29,17 +31,18 @@ struct EndToEnd {
 
 struct SideBySide {
     int width, size;
-    int bits; /* of the width */
+    Divisor across; /* the width */
 
     DEVICE int index(int l, int place) const {
-        return (place << bits) + l;
+        return place * width + l;
     }
 
     template <typename Block, typename Task>
     DEVICE void each(const Block &block, int lines, const Divisor &count, Task task) const {
-        block.each(count.value << bits, [&](int n) {
-            if (int l = n & (width - 1); l < lines)
-                task(l, n >> bits);
+        block.each(count.value * width, [&](int n) {
+            int place = across.quotient(n);
+            if (int l = n - place * width; l < lines)
+                task(l, place);
         });
     }
 };
@@ -70,12 +73,17 @@ struct RowsForward : Rows {
     uint64_t *overflow;
 
     template <typename Block> DEVICE void run(const Block &block, int first) const {
+        run(block, first, counts, waves);
+    }
+
+    template <typename Block>
+    DEVICE void run(const Block &block, int first, int32_t *from, Complex *to) const {
         Tile<Block, EndToEnd> tile = {block, line, layout, lesser(layout.width, lines - first)};
         int length = line.length.value;
         float largest = 0.0f;
         tile.first_forward([&](int l) {
             Pair own = pair(first + l);
-            const int32_t *row = counts + own.row * length, *next = row + (own.both ? length : 0);
+            const int32_t *row = from + own.row * length, *next = row + (own.both ? length : 0);
             return [&largest, own, row, next](int x) {
                 Complex value = {float(row[x]), float(next[x])};
                 largest = fmaxf(largest, fmaxf(fabsf(value.real), fabsf(value.imaginary)));
@@ -85,7 +93,7 @@ struct RowsForward : Rows {
         if (largest > FFT_LARGEST_COUNT)
             *overflow = 1;
         int start = pair(first).row * length;
-        block.each(pair(first + tile.lines).row * length - start, [&](int n) { counts[start + n] = 0; });
+        block.each(pair(first + tile.lines).row * length - start, [&](int n) { from[start + n] = 0; });
 
         tile.template middle_passes<true>();
         tile.last_pass([&](int l, auto &v, int place, int, int) {
@@ -99,9 +107,9 @@ struct RowsForward : Rows {
             Pair own = pair(first + l);
             Complex wave = tile.at(l, place_of(line, k));
             Complex mirror = conjugate(tile.at(l, place_of(line, k ? length - k : 0)));
-            waves[own.row * half.value + k] = 0.5f * (wave + mirror);
+            to[own.row * half.value + k] = 0.5f * (wave + mirror);
             if (own.both)
-                waves[(own.row + 1) * half.value + k] = 0.5f * times_minus_i(wave - mirror);
+                to[(own.row + 1) * half.value + k] = 0.5f * times_minus_i(wave - mirror);
         });
     }
 };
@@ -113,16 +121,21 @@ struct RowsBackward : Rows {
     /* Wave k of a real row, from the half that is kept. */
     DEVICE Complex wave_of(const Complex *row, int k) const {
         int mirror = line.length.value - k;
-        Complex wave = look_up(row + lesser(k, mirror));
+        Complex wave = row[lesser(k, mirror)];
         return {wave.real, k == 0 || k == mirror ? 0.0f : k < mirror ? wave.imaginary : -wave.imaginary};
     }
 
     template <typename Block> DEVICE void run(const Block &block, int first) const {
+        run(block, first, waves, values);
+    }
+
+    template <typename Block>
+    DEVICE void run(const Block &block, int first, const Complex *from, float *to) const {
         Tile<Block, EndToEnd> tile = {block, line, layout, lesser(layout.width, lines - first)};
         int length = line.length.value;
         tile.last_pass([&](int l, auto &v, int place, int wave, int step) {
             Pair own = pair(first + l);
-            const Complex *row = waves + own.row * half.value, *next = row + (own.both ? half.value : 0);
+            const Complex *row = from + own.row * half.value, *next = row + (own.both ? half.value : 0);
             tile.write_backward(l, place, v,
                                 [&](int a) { /* a lone row is its own partner */
                                              return wave_of(row, wave + a * step) -
@@ -132,7 +145,7 @@ struct RowsBackward : Rows {
         tile.template middle_passes<false>();
         tile.first_backward([&](int l) {
             Pair own = pair(first + l);
-            float *row = values + own.row * length;
+            float *row = to + own.row * length;
             return [own, row, length](int x, Complex value) {
                 row[x] = value.real;
                 if (own.both)
@@ -159,9 +172,10 @@ struct Columns {
     }
 
     /* All forward passes but the last. */
-    template <typename Block> DEVICE void start_forward(Tile<Block, SideBySide> &tile, int first) const {
+    template <typename Block>
+    DEVICE void start_forward(Tile<Block, SideBySide> &tile, int first, const Complex *from) const {
         tile.first_forward([&](int l) {
-            return [column = waves + start_of(first + l), step = stride.value](int n) {
+            return [column = from + start_of(first + l), step = stride.value](int n) {
                 return column[n * step];
             };
         });
@@ -169,10 +183,11 @@ struct Columns {
     }
 
     /* All backward passes but that one. */
-    template <typename Block> DEVICE void finish_backward(Tile<Block, SideBySide> &tile, int first) const {
+    template <typename Block>
+    DEVICE void finish_backward(Tile<Block, SideBySide> &tile, int first, Complex *to) const {
         tile.template middle_passes<false>();
         tile.first_backward([&](int l) {
-            return [column = waves + start_of(first + l), step = stride.value](int n, Complex value) {
+            return [column = to + start_of(first + l), step = stride.value](int n, Complex value) {
                 column[n * step] = value;
             };
         });
@@ -181,10 +196,15 @@ struct Columns {
 
 struct ColumnsForward : Columns {
     template <typename Block> DEVICE void run(const Block &block, int first) const {
+        run(block, first, waves, waves);
+    }
+
+    template <typename Block>
+    DEVICE void run(const Block &block, int first, const Complex *from, Complex *to) const {
         auto tile = tile_at(block, first);
-        start_forward(tile, first);
+        start_forward(tile, first, from);
         tile.last_pass([&](int l, auto &v, int place, int wave, int step) {
-            Complex *column = waves + start_of(first + l);
+            Complex *column = to + start_of(first + l);
             tile.read_forward(l, place, v);
             UNROLL
             for (int a = 0; a < COUNT_OF<decltype(v)>; a++)
@@ -195,12 +215,17 @@ struct ColumnsForward : Columns {
 
 struct ColumnsBackward : Columns {
     template <typename Block> DEVICE void run(const Block &block, int first) const {
+        run(block, first, waves, waves);
+    }
+
+    template <typename Block>
+    DEVICE void run(const Block &block, int first, const Complex *from, Complex *to) const {
         auto tile = tile_at(block, first);
         tile.last_pass([&](int l, auto &v, int place, int wave, int step) {
-            const Complex *column = waves + start_of(first + l);
+            const Complex *column = from + start_of(first + l);
             tile.write_backward(l, place, v, [&](int a) { return column[(wave + a * step) * stride.value]; });
         });
-        finish_backward(tile, first);
+        finish_backward(tile, first, to);
     }
 };
 
@@ -209,8 +234,13 @@ struct ColumnsConvolved : Columns {
     const float *influence;
 
     template <typename Block> DEVICE void run(const Block &block, int first) const {
+        run(block, first, waves, waves);
+    }
+
+    template <typename Block>
+    DEVICE void run(const Block &block, int first, const Complex *from, Complex *to) const {
         auto tile = tile_at(block, first);
-        start_forward(tile, first);
+        start_forward(tile, first, from);
         tile.last_pass([&](int l, auto &v, int place, int wave, int step) {
             const float *column = influence + start_of(first + l);
             float factors[COUNT_OF<decltype(v)>];
@@ -220,7 +250,7 @@ struct ColumnsConvolved : Columns {
             tile.read_forward(l, place, v);
             tile.write_backward(l, place, v, [&](int a) { return factors[a] * v[a]; });
         });
-        finish_backward(tile, first);
+        finish_backward(tile, first, to);
     }
 };
 

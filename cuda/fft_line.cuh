@@ -175,13 +175,15 @@ template <typename Block, typename Layout> struct Tile {
     }
 
     template <bool forward> DEVICE void middle_passes() {
-        NO_UNROLL
-        for (int n = 0; n < line.middle_count; n++) {
-            Pass pass = line.middle[forward ? n : line.middle_count - 1 - n];
-            if (pass.radix.value > Limits::MIDDLE)
-                plain_pass<forward>(pass);
-            else
-                register_pass<forward>(pass);
+        if constexpr (Limits::MIDDLE > 0) {
+            NO_UNROLL
+            for (int n = 0; n < line.middle_count; n++) {
+                Pass pass = line.middle[forward ? n : line.middle_count - 1 - n];
+                if (pass.radix.value > Limits::MIDDLE)
+                    plain_pass<forward>(pass);
+                else
+                    register_pass<forward>(pass);
+            }
         }
     }
 

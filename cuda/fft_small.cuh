@@ -8,9 +8,7 @@
 
 #include "forces/pme/fft.h"
 
-#ifdef __CUDACC__
-#define DEVICE __device__ __forceinline__
-#else
+#ifndef DEVICE /* as ptx.cuh has it */
 #define DEVICE inline
 #endif
 

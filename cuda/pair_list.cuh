@@ -1,95 +1,84 @@
-/* The GPU's full list, for systems without charges and for tables. A pair is in the rows of both its atoms,
- * so every atom adds up its own force and needs no atomics. That computes each pair twice, but wastes far
- * less than cluster pairs do.
+/* What the GPU's two pair lists share: tiles (tiles.cuh) and cubes (cubes.cuh).
  *
- * A row is a sequence of chunks of four neighbours, padded with the atom's own index. The rows of a tile, 32
- * atoms in a row, are interleaved, so that a warp fetches its next chunks in few pieces:
+ * Both cut each column of cells into groups of atoms that follow each other in memory, and so lie close
+ * together. A group's atoms are its members, and the atoms near them its candidates. A rebuild finds the
+ * candidates (search.cuh). In each step a block brings them into shared memory, as grains.cuh describes, and
+ * computes the members' pairs from there.
  *
- *     | chunk 0 of rows 0 ... 31 | chunk 1 of rows 0 ... 31 | ...
- *
- * A row is shared among `lanes` threads, which take its chunks in turn. Until near the row's end, chunk n
- * holds only atoms whose index is n modulo `lanes`, so these threads read their positions from different
- * banks of the cache. */
+ * Groups are numbered without a search. A column has a slot for each multiple of the size that its atoms'
+ * indices pass, and one spare, which is always enough. A spare is empty or holds the column's last few atoms.
+ */
 #ifndef SLABMD_CUDA_PAIR_LIST_CUH
 #define SLABMD_CUDA_PAIR_LIST_CUH
 
-#include "gpu.cuh"
-#include "row_length.cuh"
-
 #include "forces/pair/pairs.h"
+#include "grains.cuh"
 
 namespace gpu {
 
-constexpr int CHUNK = 4, TILE = WARP, MOST_LANE_BITS = 3;
-
-/* Row i is atom i's. */
-struct __align__(8) Row {
-    int home_end, end; /* in chunks: of the pairs among home atoms, and of those with the halo */
+/* What the last rebuild wanted, which may be more than there was room for. */
+struct BuildCounts {
+    int is_open; /* it was not idle as it began. All its blocks then finish, so the counts are whole */
+    int taken[ZONE_COUNT]; /* places in the list's pools */
+    int longest_row;       /* only if one did not fit */
+    int most_candidates;   /* of any group */
 };
 
-/* Of a row's chunk n. The exclusive or puts the row's lanes on different banks here too. */
-__device__ __forceinline__ unsigned place_in_tile(unsigned row, unsigned n, int lanes) {
-    return n * TILE + (row % TILE ^ (n << (MOST_LANE_BITS + 1 - __ffs(lanes))) % (1 << MOST_LANE_BITS));
-}
+struct Groups {
+    int size;              /* the most members */
+    bool are_in_order;     /* of their atoms. Otherwise all spares come last, so that the full groups spread
+                              evenly */
+    int columns;           /* that this rank keeps */
+    int slots[ZONE_COUNT]; /* that there is room for */
+    Range *members;        /* [slot]: the home zone's slots, and then the halo's */
+    BuildCounts *counts;
 
-struct PairList {
-    Row *rows;
-    int4 *chunks;
-    int lane_bits;
-    int capacity;         /* chunks in a row */
-    int64_t *longest_row; /* in neighbours; set only if one did not fit */
-
-    __host__ __device__ int lanes() const {
-        return 1 << lane_bits;
+    DEVICE int slots_used(const ForceView &view, Zone zone) const {
+        return view.cells.start[zone][view.cells.total] / size + columns;
     }
 
-    __device__ int4 *tile(int row) const {
-        return chunks + size_t(unsigned(row) / TILE) * capacity * TILE;
-    }
-
-    __device__ int4 *chunk(int row, int n) const {
-        return tile(row) + place_in_tile(row, n, lanes());
-    }
-
-    /* From one of a lane's chunks to its next. */
-    __device__ int stride() const {
-        return TILE << lane_bits;
+    DEVICE Range members_of(Zone zone, int slot) const {
+        return members[zone == ZONE_HOME ? slot : slots[ZONE_HOME] + slot];
     }
 };
 
-/* A chunk is read once, and should not push positions out of the cache. */
-__device__ __forceinline__ int4 fetch(const int4 *chunk) {
-    int4 value;
-    asm volatile("ld.global.L1::no_allocate.v4.s32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
-                 : "l"(chunk));
-    return value;
-}
+/* How much room something needs. The guess is for evenly spread atoms. A rebuild shows how far off that is,
+ * and the lesson is kept when the guess changes with the list's radius. */
+struct Estimate {
+    double guessed = 1, factor = 1;
 
-__device__ __forceinline__ void prefetch(const int4 *chunk) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(chunk));
-}
+    /* `wanted` is by the rebuilds since the last plan, or 0 if they have taught nothing. */
+    int plan(double wanted, double guess) {
+        if (wanted > 0)
+            factor = wanted / guessed;
+        guessed = guess;
+        return device_limit(int64_t(ceil(guess * factor)));
+    }
+};
 
-inline size_t threads_for(const ForceView *view, const PairList &list) {
-    return size_t(view->atoms.capacity + TILE - 1) / TILE * TILE << list.lane_bits;
-}
+/* The host's side of a list. The operations are those of PairKernels. */
+class PairList {
+  public:
+    PairList(Device *on, Grains in);
+    virtual ~PairList();
+    virtual void plan(const ForceView &view, double neighbours) = 0;
+    virtual void build(const ForceView &view) const = 0;
+    virtual void add_forces(const ForceView &view, Zone zone) const = 0;
 
-/* What the host keeps of a list. */
-struct PairMemory {
+    bool stores_forces = false;
+
+  protected:
+    /* Makes room for the groups, and returns what the last rebuild wanted. */
+    BuildCounts plan_groups(const ForceView &view);
+    void cut_columns(const ForceView &view) const; /* the first kernel of a rebuild */
+
     Device *device;
-    PairList list;
-    Buffer chunks, rows;
-    RowLength row;
+    Grains grains;
+    Groups groups;
+
+  private:
+    Buffer members = {};
 };
-
-/* pair_list.cu: the first four of PairKernels. */
-void *create_pairs(Device *device, const PairModel *model);
-void destroy_pairs(void *self);
-void plan_pairs(void *self, const ForceView *view, double neighbours);
-void build_pairs(void *self, const ForceView *view);
-
-/* tabulated.cu: the last. */
-void add_tabulated(void *self, const TableView *tables, Zone zone);
 
 } // namespace gpu
 

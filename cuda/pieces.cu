@@ -73,7 +73,7 @@ __global__ void __launch_bounds__(TEAM_BLOCK, 2)
         work_on_piece(&work, team, task, pattern, work.workspace + task.workspace_at);
         return;
     }
-    extern __shared__ uint4 launch_memory[];
+    auto *launch_memory = dynamic_shared<uint4>();
     uint4 *copy = launch_memory + own * (work.most_bytes[size] / int(sizeof(uint4)));
     int words = pattern->bytes / int(sizeof(uint4));
 #pragma unroll 8
@@ -110,8 +110,8 @@ void work_on_pieces(const PieceArguments *work) {
             other_blocks += blocks_for(*work, size);
         }
     }
-    run_blocks(pieces_kernel<true>, {shared_blocks, TEAM_BLOCK, shared_bytes}, *work, fitting - 1);
-    run_blocks(pieces_kernel<false>, {other_blocks, TEAM_BLOCK}, *work, PIECE_SIZES - 1);
+    run(pieces_kernel<true>, {shared_blocks, TEAM_BLOCK, shared_bytes}, *work, fitting - 1);
+    run(pieces_kernel<false>, {other_blocks, TEAM_BLOCK}, *work, PIECE_SIZES - 1);
 }
 
 } // namespace gpu

@@ -18,7 +18,8 @@ typedef struct {
     Range kept_y, kept_z;   /* either may wrap */
     int total;              /* cells kept */
     int *start[ZONE_COUNT]; /* [total + 1]; halo atoms are counted from the first of them */
-    float radius; /* every pair nearer than this at a rebuild is listed: cutoff + skin, and a margin */
+    int group_size; /* a GPU's list takes so many atoms of a column at once, which should be about a cube */
+    float radius;   /* every pair nearer than this at a rebuild is listed: cutoff + skin, and a margin */
 } CellGrid;
 
 /* The number of a column's first cell, or -1 if the rank does not keep it. */

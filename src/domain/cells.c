@@ -2,7 +2,8 @@
 
 static void count_cells(const Tuning *tuning, const Box *box, int64_t atoms, CellGrid *grid) {
     double density = (double)atoms / box_volume(box);
-    double cube = box->is_flat ? sqrt(tuning->cube_atoms / density) : cbrt(tuning->cube_atoms / density);
+    double cube_atoms = grid->group_size ? (double)grid->group_size : tuning->cube_atoms;
+    double cube = box->is_flat ? sqrt(cube_atoms / density) : cbrt(cube_atoms / density);
     double across = fmin(1.001 * tuning->column_width * grid->radius, cube);
     double along = fmin(tuning->cell_atoms / (density * across * (box->is_flat ? 1 : across)), grid->radius);
     double most = fmin(8.0 * (double)atoms + 4096, 0x1p30);
@@ -39,11 +40,14 @@ static Range kept_layers(const CellGrid *grid, const Box *box, Block block, Reac
                         box_units(box, axis, 1.001 * reach.halo + reach.group), grid->count[axis]);
 }
 
-void cells_plan(Cells *cells, const Box *box, int64_t atoms, const Block *block, Reach reach) {
+void cells_plan(Cells *cells, const Box *box, int64_t atoms, int ranks, const Block *block, Reach reach) {
     Device *device = cells->device;
     CellGrid *grid = &cells->grid;
     grid->radius = (float)reach.list;
-    count_cells(&device->backend->tuning, box, atoms, grid);
+    const Tuning *tuning = &device->backend->tuning;
+    if (tuning->group_size)
+        grid->group_size = tuning->group_size((double)atoms / ranks, mean_neighbours(box, atoms, reach.list));
+    count_cells(tuning, box, atoms, grid);
     for (int axis = 1; axis < 3; axis++)
         grid->origin[axis] = origin_of_layers(block, axis, grid->count[axis]);
     grid->kept_y = kept_layers(grid, box, *block, reach, 1);

@@ -20,7 +20,7 @@ typedef struct {
 } Reach;
 
 /* Lays cells over a block and its halo, for a system of so many atoms. */
-void cells_plan(Cells *cells, const Box *box, int64_t atoms, const Block *block, Reach reach);
+void cells_plan(Cells *cells, const Box *box, int64_t atoms, int ranks, const Block *block, Reach reach);
 
 void cells_clear(Cells *cells, Zone zone); /* before atoms take their slots */
 void cells_scan(Cells *cells, Zone zone);  /* after */

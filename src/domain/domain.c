@@ -105,7 +105,8 @@ void domain_plan(Domain *domain, double list_radius, double term_reach) {
     domain->narrowest = domain_narrowest_box(domain);
     domain->block = block_of(&domain->grid, domain->comm->rank);
     atoms_fit(&domain->atoms, greater((int)needs.home, halo_atoms_needed(&domain->halo)));
-    cells_plan(&domain->cells, &domain->narrowest, domain->total_atoms, &domain->block, *reach);
+    cells_plan(&domain->cells, &domain->narrowest, domain->total_atoms, domain->comm->size, &domain->block,
+               *reach);
     migration_plan(&domain->migration, &domain->grid, reach->group);
     halo_plan(&domain->halo, &domain->grid, halo_shape(&domain->narrowest, reach->halo));
 }

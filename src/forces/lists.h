@@ -14,7 +14,7 @@ typedef struct {
     ForceView view;
     void *pair_list;   /* the back end's */
     double term_reach; /* the halo is at least this wide, if bonded terms have been found to need it */
-    Buffer listed_range, listed, terms, groups, net_forces;
+    Buffer listed, terms, groups, net_forces;
 } Lists;
 
 void lists_init(Lists *lists, const ForceField *field, int64_t atoms, Reduction *reduction);

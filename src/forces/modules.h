@@ -9,7 +9,6 @@
 #include "forces/external/restraint_kernels.h"
 #include "forces/external/slab_kernels.h"
 #include "forces/external/wall_kernels.h"
-#include "forces/pair/pair_kernels.h"
 #include "forces/pair/rigid_exclusions.h"
 #include "forces/pme/grid_kernels.h"
 #include "forces/pme/pme_kernels.h"
@@ -31,7 +30,6 @@
     X(site_module)
 
 #define FORCE_KERNELS(X) \
-    PAIR_KERNELS(X)      \
     TERM_KERNELS(X)      \
     RESTRAINT_KERNELS(X) \
     RIGID_KERNELS(X)     \

@@ -23,6 +23,13 @@ static void move_atoms(const Md *md, StepWork work) {
     }
 }
 
+/* A shortcut with the same result, which only a GPU takes, and only for free atoms with pair forces alone. */
+static bool moves_with_forces(const Md *md, StepWork work) {
+    const Integrator *integrator = &md->integrator;
+    return work.computes && work.finishes && work.starts && !work.measures && !work.couplings &&
+           integrator->move_with_forces && integrator->move_with_forces(integrator->self, &md->forces->lists);
+}
+
 /* The same step serves one rank and many, a CPU and a GPU. It only queues work, and uses no result of that
  * work, so md/runner.c can either call it each time or record it once as a graph. */
 void md_step(const Md *md, StepWork work, int offset) {
@@ -36,11 +43,13 @@ void md_step(const Md *md, StepWork work, int offset) {
             md->integrator.rebuild(md->integrator.self);
         lists_build(&md->forces->lists); /* pairs within cutoff + skin, and bonded terms */
     }
-    if (work.computes)
-        compute_forces(md->forces); /* export the halo, forces, return the halo's forces */
-    if (work.measures)
-        add_up_sums(md->reduction, 0, FORCE_SUMS);
-    move_atoms(md, work);
+    if (!moves_with_forces(md, work)) {
+        if (work.computes)
+            compute_forces(md->forces); /* export the halo, forces, return the halo's forces */
+        if (work.measures)
+            add_up_sums(md->reduction, 0, FORCE_SUMS);
+        move_atoms(md, work);
+    }
     if (work.starts)
         forces_follow_atoms(md->forces); /* virtual sites follow their parents */
     agree_on_status(md->reduction);      /* has any atom, on any rank, moved too far? */

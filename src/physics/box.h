@@ -29,6 +29,7 @@ typedef struct {
     float unit[3], tilt[3];
     float width_unit[3];            /* box_width() per position unit */
     float per_edge[3], per_tilt[3]; /* the inverse matrix, which turns a length into fractions */
+    float extent_unit;              /* the sizes of all edges and tilts, added up, per position unit */
     bool is_tilted;
     double fine_unit[3], fine_tilt[3];
     double per_fine_unit[3], per_fine_tilt[3]; /* the inverse matrix, to fine units */
@@ -155,7 +156,9 @@ ANYWHERE double mean_neighbours(const Box *box, int64_t atoms, double radius) {
 ANYWHERE Metric metric_of(const Box *box) {
     Metric metric;
     metric.is_tilted = box_is_tilted(box);
+    metric.extent_unit = 0.0f;
     for (int axis = 0; axis < 3; axis++) {
+        metric.extent_unit += (float)((box->edges[axis] + fabs(box->tilt[axis])) * 0x1p-32);
         metric.unit[axis] = (float)(box->edges[axis] * 0x1p-32);
         metric.fine_unit[axis] = ldexp(box->edges[axis], -FRACTION_BITS);
         metric.per_fine_unit[axis] = 1 / metric.fine_unit[axis];

@@ -156,7 +156,6 @@ static void run_pair_build(void *arguments) {
 }
 
 static void pairs_build(void *list, const ForceView *view) {
-    wait_for_queue(HALO_QUEUE); /* the CPU also sorts out the listed pairs */
     later(run_pair_build, (Call){.self = list}, view, sizeof *view);
 }
 
@@ -173,8 +172,9 @@ static void pairs_add_tabulated(void *list, const TableView *tables, Zone zone) 
     later(run_tabulated, (Call){.self = list, .number = (int)zone}, tables, sizeof *tables);
 }
 
-static const PairKernels pairs = {pairs_create,     pairs_destroy,         pairs_plan,         pairs_build,
-                                  pairs_add_forces, pairs_add_held_forces, pairs_add_tabulated};
+static const PairKernels pairs = {
+    pairs_create,          pairs_destroy,       pairs_plan, pairs_build, pairs_add_forces,
+    pairs_add_held_forces, pairs_add_tabulated, NULL,       NULL,        NULL};
 
 /* ---- PME and its transform ---- */
 
@@ -271,7 +271,8 @@ const Backend *gpu_backend(void) {
                         &card_sharing,
                         &pairs,
                         &pme,
-                        work_on_pieces};
+                        work_on_pieces,
+                        NULL};
     if (getenv("QUEUED_COUNTS") && atexit(print_counts) != 0)
         fail_machine("queued back end: atexit failed");
     return &backend;

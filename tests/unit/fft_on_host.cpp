@@ -45,6 +45,18 @@ struct Machine {
         }
         free(shared);
     }
+
+    template <typename Job> static void launch_fused(const Job &job, fft::Launch launch) {
+        size_t bytes = launch.work_points * sizeof(Complex);
+        if (launch.work_points > fft::SHARED_POINTS)
+            abort();
+        auto *shared = static_cast<Complex *>(allocate(bytes));
+        for (int block = 0; block < launch.blocks; block++) {
+            memset(shared, 0xFF, bytes);
+            job.run(Block<fft::PlaneRadices>{shared, block % 2 == 1}, block);
+        }
+        free(shared);
+    }
 };
 
 } // namespace

@@ -121,19 +121,18 @@ static void enter_listed(Simulation *sim, Snapshot own, Balance balance[STYLE_CO
     Device *device = &sim->device;
     const ListArrays *lists = &sim->forces.lists.view.lists;
     const Entry *entries = own.entries;
-    int atoms = sim->field.listed_pairs ? own.home + own.halo : 0;
     ListCounts counts;
     device_copy(device, &counts, lists->counts, sizeof counts);
     Parameters *rows =
         device_fetch(device, sim->field.tables.parameters, sim->field.parameter_rows, sizeof *rows);
-    Range *ranges = device_fetch(device, lists->listed_range, atoms, sizeof *ranges);
-    ListedPair *pairs = device_fetch(device, lists->listed, counts.listed_ends, sizeof *pairs);
+    ListedPair *pairs = device_fetch(device, lists->listed, counts.listed, sizeof *pairs);
     BondedTerm *terms = device_fetch(device, lists->terms, lists->term_start[TERM_CLASSES], sizeof *terms);
-    for (int i = 0; i < atoms; i++)
-        for (int n = ranges[i].first; n < ranges[i].first + ranges[i].count; n++)
-            if (pairs[n].partner >= 0)
-                enter(&balance[rows[pairs[n].row].style], 1,
-                      (int32_t[]){entries[i].id, entries[pairs[n].partner].id}, 2);
+    for (const ListedPair *pair = pairs; pair < pairs + counts.listed;
+         pair++) { /* in the kinds of both atoms */
+        int32_t ids[] = {entries[pair->atom].id, entries[pair->partner].id, entries[pair->atom].id};
+        enter(&balance[rows[pair->row].style], 1, ids, 2);
+        enter(&balance[rows[pair->row].style], 1, ids + 1, 2);
+    }
     for (int which = 0; which < TERM_CLASSES; which++) {
         for (int n = 0; n < counts.terms[which]; n++) {
             const BondedTerm *term = &terms[lists->term_start[which] + n];
@@ -144,7 +143,6 @@ static void enter_listed(Simulation *sim, Snapshot own, Balance balance[STYLE_CO
         }
     }
     free(rows);
-    free(ranges);
     free(pairs);
     free(terms);
 }

@@ -80,13 +80,19 @@ static void add_pair(const ForceView *view, int i, int j, PairSums *sums) {
         return;
     PairTerms terms = pair_terms(model, LJ_GENERAL, a.tag, b.tag);
     float force_over_r = general_force_over_r(model, terms, r2);
-    FixedForce force = strong_pair_force(view, i, j, force_over_r / model->force_unit, d);
-    add_force(&view->atoms, i, force);
-    add_force(&view->atoms, j, fixed_negated(force));
+    add_opposite_forces(view, i, j, strong_pair_force(view, i, j, force_over_r / model->force_unit, d));
     if (view->state.measures) {
         pair_sums_add(sums, pair_energy(model, terms, r2));
         virial_add(&sums->virial, d, vec_scale(force_over_r, d));
     }
+}
+
+static void add_listed_pair(const ForceView *view, ListedPair pair) {
+    PairSums sums = {0};
+    add_opposite_forces(
+        view, pair.atom, pair.partner,
+        listed_pair_force(view, view->atoms.position, pair, view->state.measures ? &sums : NULL));
+    accumulate_pairs(&view->state, &sums);
 }
 
 static void add_forces(void *self, const ForceView *view, Zone zone) {
@@ -99,9 +105,10 @@ static void add_forces(void *self, const ForceView *view, Zone zone) {
             if (zone_of_pair(view, list->partners[n]) == zone)
                 add_pair(view, i, list->partners[n], &sums);
         accumulate_pairs(&view->state, &sums);
-        if (zone == ZONE_HALO && view->field.most_listed) /* bonds, 1-4 pairs and exclusions */
-            add_force(&view->atoms, i, listed_forces(view, i, view->atoms.position[i], 0, 1));
     }
+    for (int n = 0; zone == ZONE_HALO && n < view->lists.counts->listed;
+         n++) /* bonds, 1-4 pairs and exclusions */
+        add_listed_pair(view, view->lists.listed[n]);
 }
 
 /* ---- The memory ---- */

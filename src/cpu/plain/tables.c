@@ -23,11 +23,11 @@ static void add_pair(const TableView *tables, int i, int j, PairSums *sums) {
     float force_over_r = tabulated_pair(tables, tables->pass, true, a.tag, b.tag, r2).force_over_r;
     if (!is_in_table(view, i, j, force_over_r))
         return;
-    FixedForce force = strong_pair_force(view, i, j, force_over_r, d);
-    add_force(&view->atoms, i, force);
-    add_force(&view->atoms, j, fixed_negated(force));
-    if (view->state.measures)
-        measure_tabulated_pair(tables, a, b, 1.0f, sums);
+    add_opposite_forces(view, i, j, strong_pair_force(view, i, j, force_over_r, d));
+    if (view->state.measures) {
+        pair_sums_add(sums, tabulated_energy(tables, tables->pass, true, a.tag, b.tag, r2));
+        virial_add(&sums->virial, d, vec_scale(view->field.pairs.force_unit * force_over_r, d));
+    }
 }
 
 void plain_add_tabulated(void *self, const TableView *tables, Zone zone) {

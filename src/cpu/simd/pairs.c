@@ -11,7 +11,6 @@
 typedef struct {
     Device *device;
     PairList list;
-    OwnPairs listed;
     Quad *table_partial; /* as list.partial, for tabulated potentials */
     ForceView step;      /* in which the home pairs are being held */
     int slices_done;     /* of those */
@@ -48,7 +47,6 @@ static void destroy(void *self) {
     free(pairs->list.repulsion);
     free(pairs->list.lj_records);
     PER_ISA(release_solvent)(&pairs->list.solvent);
-    free(pairs->listed.pairs);
     free(pairs->table_partial);
     device_count_bytes(pairs->device, -pairs->bytes);
     free(pairs);
@@ -74,7 +72,6 @@ static void plan(void *self, const ForceView *view, double neighbours) {
 static void count_bytes(CpuPairs *pairs) {
     const PairList *list = &pairs->list;
     size_t bytes = list->stride * (sizeof *list->partial + SEARCH_ARRAYS * sizeof *list->scratch);
-    bytes += pairs->listed.capacity * sizeof(OwnPair);
     bytes += pairs->table_partial ? list->stride * sizeof(Quad) : 0;
     bytes += list->solvent.capacity / SITES * (2 * sizeof(Sites) + 2 * sizeof(Quad));
     for (int n = 0; n < ZONE_COUNT * PAIRINGS; n++)
@@ -108,7 +105,6 @@ static void build(void *self, const ForceView *view) {
     if (is_idle(&view->state))
         return;
     PER_ISA(build_list)(&pairs->list, view);
-    PER_ISA(find_own_pairs)(&pairs->listed, view);
     count_work(&pairs->list, view, pairs->device);
     count_bytes(pairs);
 }
@@ -167,7 +163,7 @@ static void add_forces(void *self, const ForceView *view, Zone zone) {
     add_part(list, view, ZONE_HALO, 0, SLICES);
     PER_ISA(empty_partial_forces)(list, view, home_count(&view->state), atom_count(&view->state));
     PER_ISA(empty_solvent_forces)(&list->solvent, view, ZONE_HALO);
-    PER_ISA(add_listed_forces)(&pairs->listed, view);
+    PER_ISA(add_listed_forces)(view);
 }
 
 static void add_held_forces(void *self, const ForceView *view) {
@@ -189,5 +185,5 @@ static void add_tables(void *self, const TableView *tables, Zone zone) {
         PER_ISA(add_tabulated)(&list, tables, zone);
 }
 
-const PairKernels PER_ISA(cpu_pairs) = {create,     destroy,         plan,      build,
-                                        add_forces, add_held_forces, add_tables};
+const PairKernels PER_ISA(cpu_pairs) = {create,          destroy,    plan, build, add_forces,
+                                        add_held_forces, add_tables, NULL, NULL,  NULL};

@@ -1,17 +1,11 @@
 /* What is computed one pair at a time: listed pairs, and pairs too strong for 32 bits. */
 #include "cpu/simd/singles.h"
 
-#include "base/memory.h"
 #include "cpu/simd/lanes.h"
 #include "forces/tables/tabulated_kernels.h"
 
 /* Partners lie in other columns, which a large system no longer has in its caches. */
 enum { PAIRS_AHEAD = 24 };
-
-INLINE void add_opposite_forces(const ForceView *view, int i, int j, FixedForce force) {
-    add_force(&view->atoms, i, force);
-    add_force(&view->atoms, j, fixed_negated(force));
-}
 
 void PER_ISA(add_strong_pair)(const ForceView *view, int i, int j, float force_over_r) {
     Vec d = separation(box_of(view), view->atoms.position[i], view->atoms.position[j]);
@@ -29,35 +23,27 @@ void PER_ISA(add_strong_tabulated)(const ForceView *view, int i, int j, float fo
         PER_ISA(add_strong_pair)(view, i, j, force_over_r);
 }
 
-void PER_ISA(find_own_pairs)(OwnPairs *own, const ForceView *view) {
-    const ListCounts *counts = view->lists.counts;
-    own->count = 0;
-    if (!view->field.most_listed || counts->listed_ends > view->lists.listed_capacity)
-        return;
-    if (counts->listed_ends >= own->capacity) {
-        own->capacity = view->lists.listed_capacity + 1;
-        own->pairs = reallocate(own->pairs, own->capacity, sizeof *own->pairs);
-    }
-    OwnPair *next = own->pairs;
-    for (int i = 0, atoms = atom_count(&view->state); i < atoms; i++) {
-        Range range = view->lists.listed_range[i];
-        for (const ListedPair *pair = view->lists.listed + range.first; range.count--; pair++) {
-            *next = (OwnPair){i, *pair};
-            next += pair->partner > i;
+INLINE void add_listed_pairs(const ForceView *view, PairSums *sums) {
+    const ListedPair *next = view->lists.listed;
+    for (int left = view->lists.counts->listed; left > 0; left--, next++) {
+        ListedPair pair = *next;
+        int soon = next[left > PAIRS_AHEAD ? PAIRS_AHEAD : 0].partner;
+        __builtin_prefetch(&view->atoms.position[soon]);
+        for (int axis = 0; axis < 3; axis++)
+            __builtin_prefetch(&view->atoms.force[force_index(&view->atoms, axis, soon)], 1);
+        add_opposite_forces(view, pair.atom, pair.partner,
+                            listed_pair_force(view, view->atoms.position, pair, sums));
+        if (sums && left % 65536 == 1) { /* before a Sum must be carried, and at the end */
+            accumulate_pairs(&view->state, sums);
+            *sums = (PairSums){0};
         }
     }
-    own->count = (int)(next - own->pairs);
 }
 
-void PER_ISA(add_listed_forces)(const OwnPairs *own, const ForceView *shared) {
+void PER_ISA(add_listed_forces)(const ForceView *shared) {
     const ForceView view = *shared;
-    for (const OwnPair *next = own->pairs, *end = next + own->count; next < end; next++) {
-        OwnPair pair = *next;
-        int soon = next[end - next > PAIRS_AHEAD ? PAIRS_AHEAD : 0].end.partner;
-        __builtin_prefetch(&view.atoms.position[soon]);
-        for (int axis = 0; axis < 3; axis++)
-            __builtin_prefetch(&view.atoms.force[force_index(&view.atoms, axis, soon)], 1);
-        add_opposite_forces(&view, pair.atom, pair.end.partner,
-                            listed_pair_force(&view, pair.atom, view.atoms.position[pair.atom], pair.end));
-    }
+    if (view.state.measures)
+        add_listed_pairs(&view, &(PairSums){0});
+    else
+        add_listed_pairs(&view, NULL);
 }

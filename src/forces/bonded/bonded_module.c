@@ -11,7 +11,9 @@ static void add_forces(void *self) {
     Device *device = lists->device;
     int terms = lists->view.lists.term_start[TERM_CLASSES];
     enter_phase(device, PHASE_BONDED);
-    if (device->state.measures)
+    if (device->backend->pairs->add_terms)
+        device->backend->pairs->add_terms(lists->pair_list, lists_view(lists));
+    else if (device->state.measures)
         LAUNCH(device, measured_term_forces, &lists->view, terms);
     else
         LAUNCH(device, term_forces, &lists->view, terms);

@@ -34,40 +34,10 @@ INLINE FixedForce strong_pair_force(const ForceView *view, int i, int j, float f
     return round_fixed(capped_force(view, FAULT_PAIR, i, j, force_over_r < 0.0f, d));
 }
 
-/* On atom i, which is at `position`. The partner's is exactly the opposite. */
-INLINE FixedForce listed_pair_force(const ForceView *view, int i, Position position, ListedPair pair) {
-    const FieldTables *field = &view->field;
-    const Parameters *row = &field->parameters[pair.row];
-    Position other = view->atoms.position[pair.partner];
-    Vec d = separation(box_of(view), position, other);
-    ListedResult result = listed_evaluate(&field->pairs, row, position.tag, other.tag, vec_dot(d, d));
-    if (nears_half_box(position, other)) {
-        if (row->style >= STYLE_BOND_HARMONIC) /* pairs just take the nearest image */
-            report_atoms(view, FAULT_HALF_BOX, i, pair.partner);
-        d = mean_separation(box_of(view), position, other);
-    }
-    Vec force = vec_scale(result.force_over_r * field->fixed_per_force, d);
-    if (result.broken || !fits_fixed(force))
-        force = capped_force(view, result.broken ? FAULT_FENE : FAULT_PAIR, i, pair.partner,
-                             result.broken || result.force_over_r < 0.0f, d);
-    return round_fixed(force);
-}
-
-/* Of every `lanes`-th listed pair of atom i, from `lane` on. */
-INLINE FixedForce listed_forces(const ForceView *view, int i, Position position, int lane, int lanes) {
-    Range range = view->lists.listed_range[i];
-    FixedForce total = {0, 0, 0};
-    NO_UNROLL
-    for (int n = lane; n < range.count; n += lanes) {
-        ListedPair pair = view->lists.listed[range.first + n];
-        if (pair.partner >= 0)
-            fixed_add(&total, listed_pair_force(view, i, position, pair));
-    }
-    return total;
-}
-
+/* One thread's share of the energies and the virial of pairs. It starts as zeros. */
 typedef struct {
     Sum lj, coulomb, edge;
+    Sum bond, angle; /* of listed pairs */
     Virial virial;
 } PairSums;
 
@@ -77,55 +47,45 @@ INLINE void pair_sums_add(PairSums *sums, PairEnergy energy) {
     sum_add_float(&sums->edge, energy.edge);
 }
 
-INLINE void measure_pair(const ForceView *view, Position a, Position b, PairSums *sums) {
-    const PairModel *model = &view->field.pairs;
-    Vec d = separation(box_of(view), a, b);
-    float r2 = vec_dot(d, d);
-    if (!(r2 < model->cutoff2))
-        return;
-    PairTerms terms = pair_terms(model, LJ_GENERAL, a.tag, b.tag);
-    virial_add(&sums->virial, d, vec_scale(general_force_over_r(model, terms, r2), d));
-    pair_sums_add(sums, pair_energy(model, terms, r2));
-}
-
 INLINE void accumulate_pairs(const State *state, const PairSums *sums) {
     accumulate_sum(state, SUM_LJ, sums->lj);
     accumulate_sum(state, SUM_COULOMB, sums->coulomb);
     accumulate_sum(state, SUM_EDGE, sums->edge);
+    accumulate_sum(state, SUM_BOND, sums->bond);
+    accumulate_sum(state, SUM_ANGLE, sums->angle);
     accumulate_virial(state, &sums->virial);
 }
 
-INLINE void measure_listed_pairs(const ForceView *view, int i) {
-    if (i >= atom_count(&view->state))
-        return;
-    PairSums sums = {{0, 0}, {0, 0}, {0, 0}, no_virial()};
-    Sum bond = {0, 0}, angle = {0, 0};
-    Position position = view->atoms.position[i];
-    Range range = view->lists.listed_range[i];
-    for (int n = range.first; n < range.first + range.count; n++) {
-        ListedPair pair = view->lists.listed[n];
-        if (pair.partner < i)
-            continue;
-        Position other = view->atoms.position[pair.partner];
-        Vec d = separation(box_of(view), position, other);
-        const Parameters *row = &view->field.parameters[pair.row];
-        ListedResult result =
-            listed_evaluate(&view->field.pairs, row, position.tag, other.tag, vec_dot(d, d));
+/* The force on a listed pair's first atom. The partner's is exactly the opposite. Adds the energy and the
+ * virial to `sums`, unless that is null. */
+INLINE FixedForce listed_pair_force(const ForceView *view, const Position *positions, ListedPair pair,
+                                    PairSums *sums) {
+    const FieldTables *field = &view->field;
+    const Parameters *row = &field->parameters[pair.row];
+    Position position = positions[pair.atom], other = positions[pair.partner];
+    Vec d = separation(box_of(view), position, other);
+    ListedResult result = listed_evaluate(&field->pairs, row, position.tag, other.tag, vec_dot(d, d));
+    if (nears_half_box(position, other)) {
+        if (row->style >= STYLE_BOND_HARMONIC) /* pairs just take the nearest image */
+            report_atoms(view, FAULT_HALF_BOX, pair.atom, pair.partner);
         d = mean_separation(box_of(view), position, other);
-        virial_add(&sums.virial, d, vec_scale(result.force_over_r, d));
-
-        pair_sums_add(&sums, result.pair);
-        if (row->style == STYLE_UREY_BRADLEY)
-            sum_add_float(&angle, result.bond);
-        else
-            sum_add_float(&bond, result.bond);
     }
-    accumulate_pairs(&view->state, &sums);
-    accumulate_sum(&view->state, SUM_BOND, bond);
-    accumulate_sum(&view->state, SUM_ANGLE, angle);
+    if (sums) {
+        virial_add(&sums->virial, d, vec_scale(result.force_over_r, d));
+        pair_sums_add(sums, result.pair);
+        sum_add_float(&sums->angle, row->style == STYLE_UREY_BRADLEY ? result.bond : 0.0f);
+        sum_add_float(&sums->bond, row->style == STYLE_UREY_BRADLEY ? 0.0f : result.bond);
+    }
+    Vec force = vec_scale(result.force_over_r * field->fixed_per_force, d);
+    if (result.broken || !fits_fixed(force))
+        force = capped_force(view, result.broken ? FAULT_FENE : FAULT_PAIR, pair.atom, pair.partner,
+                             result.broken || result.force_over_r < 0.0f, d);
+    return round_fixed(force);
 }
 
-#define PAIR_KERNELS(X) X(measure_listed_pairs, ForceView, is_idle)
-PAIR_KERNELS(DECLARE_KERNEL)
+INLINE void add_opposite_forces(const ForceView *view, int i, int j, FixedForce force) {
+    add_force(&view->atoms, i, force);
+    add_force(&view->atoms, j, fixed_negated(force));
+}
 
 #endif

@@ -1,7 +1,6 @@
 /* Lennard-Jones and Coulomb pairs within the cutoff, and the listed pairs. The loops are the back end's
  * (forces/pair/pairs.h). */
 #include "forces/module.h"
-#include "forces/pair/pair_kernels.h"
 #include "forces/pair/rigid_exclusions.h"
 
 static void *create(const ForceContext *context) {
@@ -9,8 +8,7 @@ static void *create(const ForceContext *context) {
     return field->has_plain_pairs || field->listed_pairs ? copy_of_context(context) : NULL;
 }
 
-static void measure_rigid_exclusions(void *self) {
-    Lists *lists = ((ForceContext *)self)->lists;
+static void measure_rigid_exclusions(Lists *lists) {
     RigidArguments rigid = {.view = *lists_view(lists)};
     if (rigid.state.measures && lists->field->has_rigid_exclusions)
         LAUNCH(lists->device, rigid_exclusions, &rigid, rigid.view.atoms.capacity);
@@ -28,8 +26,7 @@ static void add_halo_forces(void *self) {
     ForceView *view = lists_view(lists);
     enter_phase(device, view->atoms.home ? PHASE_HALO_PAIRS : PHASE_PAIRS);
     device->backend->pairs->add_forces(lists->pair_list, view, ZONE_HALO);
-    if (view->state.measures && view->field.most_listed)
-        LAUNCH(device, measure_listed_pairs, view, view->atoms.capacity);
+    measure_rigid_exclusions(lists);
 }
 
 static void add_held_forces(void *self) {
@@ -41,8 +38,7 @@ static void add_held_forces(void *self) {
     pairs->add_held_forces(lists->pair_list, lists_view(lists));
 }
 
-const ForceModule pair_module = {.create = create,
-                                 .stages = {[STAGE_FIRST] = measure_rigid_exclusions,
-                                            [STAGE_HOME] = add_home_forces,
-                                            [STAGE_HALO] = add_halo_forces,
-                                            [STAGE_RETURNING] = add_held_forces}};
+const ForceModule pair_module = {
+    .create = create,
+    .stages = {
+        [STAGE_HOME] = add_home_forces, [STAGE_HALO] = add_halo_forces, [STAGE_RETURNING] = add_held_forces}};

@@ -22,7 +22,7 @@ typedef struct PairKernels {
 
     /* Adds the forces among home atoms, or those that involve the halo. A step calls it for both zones in
      * turn, perhaps in different queues. The two calls together also add the forces of the listed pairs. In a
-     * step that measures, they accumulate the energy and virial of each pair in the list. */
+     * step that measures, they accumulate the energy and virial of all those pairs. */
     void (*add_forces)(void *list, const ForceView *view, Zone zone);
 
     /* A back end with one queue may hold some of the home pairs back for this call, which comes while the
@@ -31,6 +31,18 @@ typedef struct PairKernels {
 
     /* As add_forces(), for one pass of tabulated potentials (forces/tables/table_view.h). */
     void (*add_tabulated)(void *list, const struct TableView *tables, Zone zone);
+
+    /* Null, or in place of the kernels of forces/bonded/term_kernels.h. In a system with bonded terms, this
+     * call may then take the listed pairs off add_forces(). */
+    void (*add_terms)(void *list, const ForceView *view);
+
+    /* Null, or whether under the present plan add_forces() stores each atom's whole force, so that nothing
+     * need clear it. It may only if the view's pairs act alone. */
+    bool (*stores_forces)(const void *list);
+
+    /* For a list that stores forces: in place of add_forces() and of the kernel integrate_atoms. All earlier
+     * steps of the segment have come here too. */
+    void (*move_with_forces)(void *list, const ForceView *view, const struct VerletArguments *verlet);
 } PairKernels;
 
 #endif

@@ -117,10 +117,33 @@ static const KindTerm *upload_kind_terms(Device *device, const Model *model, con
     return uploaded;
 }
 
+/* Sets the model's two rough lengths. They must not depend on the box, which a barostat changes. An atom
+ * without Lennard-Jones, such as a water's hydrogen, takes no room. Without any diameters, the cutoff is the
+ * only clue. */
+static void measure_atoms(const Model *model, double cutoff, PairModel *pairs) {
+    double *atoms = atoms_of_each_type(model), least = INFINITY, volume = 0;
+    for (int type = 0, types = model->type_count; type < types; type++) {
+        for (int other = 0; other < types && atoms[type] > 0; other++) {
+            double c12 = model->lj.c12[type * types + other], c6 = model->lj.c6[type * types + other];
+            if (!(atoms[other] > 0 && c12 > 0 && c6 > 0))
+                continue;
+            double sigma = fmin(pow(c12 / c6, 1.0 / 6), cutoff);
+            least = fmin(least, sigma);
+            volume += other == type ? atoms[type] * pow(sigma, 3) / (double)model->atoms : 0;
+        }
+    }
+    free(atoms);
+    pairs->is_flat = model->box.is_flat;
+    pairs->longest_cutoff = (float)cutoff;
+    pairs->least_size = (float)(volume > 0 && !pairs->tabulated ? least : fmin(least, cutoff / 2.5));
+    pairs->spacing = (float)(volume > 0 ? cbrt(volume) : cutoff / 4);
+}
+
 ForceField force_field_upload(Device *device, const Model *model) {
     ForceField field = {0};
     int first_row[STYLE_COUNT] = {0};
     pair_tables_upload(device, model, &field);
+    measure_atoms(model, field.cutoff, &field.tables.pairs);
     upload_parameters(device, model, first_row, &field);
     upload_kinds(device, model, &field);
 

@@ -75,7 +75,7 @@ static void pass_over_pairs(Tabulated *tabulated, Zone zone) {
         TableView *tables = view_for(tabulated, PASS_TABLE, layer);
         run_pass(tabulated, tables, zone);
         if (zone == ZONE_HALO && tabulated->has_scaled_pairs)
-            LAUNCH(tabulated->device, scaled_table_forces, tables, tables->view.atoms.capacity);
+            LAUNCH(tabulated->device, scaled_table_forces, tables, tables->view.lists.listed_capacity);
     }
     if (has_eam(tabulated))
         run_pass(tabulated, view_for(tabulated, PASS_DENSITIES, 0), zone);

@@ -33,7 +33,7 @@ static inline bool measures_after(const TableView *tables, Zone zone) {
 }
 
 /* With the tags that the pass needs. */
-INLINE const Position *positions_for(const TableView *tables, TablePass pass) {
+ANYWHERE const Position *positions_for(const TableView *tables, TablePass pass) {
     return pass == PASS_EAM_FORCES ? tables->embedding.position : tables->view.atoms.position;
 }
 

@@ -10,13 +10,17 @@ INLINE uint32_t element_of(const TableView *tables, int32_t species) {
     return tables->eam.element_of_type[species & tables->view.field.pairs.type_mask];
 }
 
+INLINE TableEntry table_entry(const TableView *tables, bool mixture, int32_t tag_a, int32_t tag_b) {
+    return mixture ? tables->layer.entries[type_pair(&tables->view.field.pairs, tag_a, tag_b)]
+                   : tables->layer.only_entry;
+}
+
 /* For a pass that computes forces, and the tags of its positions_for(). */
 INLINE TableResult tabulated_pair(const TableView *tables, TablePass pass, bool mixture, int32_t tag_a,
                                   int32_t tag_b, float r2) {
     if (pass == PASS_EAM_FORCES)
         return eam_pair(&tables->eam, mixture, (uint32_t)tag_a, (uint32_t)tag_b, r2);
-    TableEntry entry = mixture ? tables->layer.entries[type_pair(&tables->view.field.pairs, tag_a, tag_b)]
-                               : tables->layer.only_entry;
+    TableEntry entry = table_entry(tables, mixture, tag_a, tag_b);
     TableTerms terms = {entry.start, entry.points_per_length, entry.cutoff2, entry.first_piece};
     return table_pair(&tables->layer, terms, r2);
 }
@@ -53,58 +57,45 @@ INLINE void embed_atoms(const TableView *tables, int i) {
 
 /* ---- Energies and the virial ---- */
 
-/* Adds `factor` times the pair's share. */
-INLINE void measure_tabulated_pair(const TableView *tables, Position a, Position b, float factor,
-                                   PairSums *sums) {
-    const PairModel *model = &tables->view.field.pairs;
-    Vec d = separation(box_of(&tables->view), a, b);
-    float r2 = vec_dot(d, d), unit = factor * model->force_unit;
-    float cutoff2 = tables->pass == PASS_TABLE ? tables->layer.entries[type_pair(model, a.tag, b.tag)].cutoff2
-                                               : tables->eam.cutoff2;
-    if (!(r2 < cutoff2))
-        return;
-    TableResult pair = tabulated_pair(tables, tables->pass, true, a.tag, b.tag, r2);
-    virial_add(&sums->virial, d, vec_scale(unit * pair.force_over_r, d));
-
-    TableResult at_cutoff =
-        tabulated_pair(tables, tables->pass, true, a.tag, b.tag, cutoff2 * (1 - 0x1p-23f));
-    sum_add_float(&sums->lj, unit * pair.energy);
-    sum_add_float(&sums->edge, unit * at_cutoff.energy);
+/* As tabulated_pair(), in the system's units. */
+INLINE PairEnergy tabulated_energy(const TableView *tables, TablePass pass, bool mixture, int32_t tag_a,
+                                   int32_t tag_b, float r2) {
+    float cutoff2 =
+        pass == PASS_TABLE ? table_entry(tables, mixture, tag_a, tag_b).cutoff2 : tables->eam.cutoff2;
+    float unit = r2 < cutoff2 ? tables->view.field.pairs.force_unit : 0.0f;
+    PairEnergy energy = {
+        unit * tabulated_pair(tables, pass, mixture, tag_a, tag_b, r2).energy, 0.0f,
+        unit * tabulated_pair(tables, pass, mixture, tag_a, tag_b, cutoff2 * (1 - 0x1p-23f)).energy, 0.0f};
+    return energy;
 }
 
 /* ---- A scaled pair is not in the pair list, and has its tables times its Lennard-Jones factor ---- */
 
-INLINE float table_factor(const ForceView *view, ListedPair pair) {
-    if (pair.partner < 0 || view->field.parameters[pair.row].style != STYLE_SCALED_PAIR)
-        return 0.0f;
-    return view->field.parameters[pair.row].value[0];
-}
-
-INLINE void scaled_table_forces(const TableView *tables, int i) {
+/* A thread for each listed pair. */
+INLINE void scaled_table_forces(const TableView *tables, int n) {
     const ForceView *view = &tables->view;
-    if (i >= atom_count(&view->state))
+    if (n >= view->lists.counts->listed)
         return;
-    Position a = view->atoms.position[i];
-    Range range = view->lists.listed_range[i];
-    FixedForce total = {0, 0, 0};
-    PairSums sums = {{0, 0}, {0, 0}, {0, 0}, no_virial()};
-    for (int n = range.first; n < range.first + range.count; n++) {
-        ListedPair pair = view->lists.listed[n];
-        float factor = table_factor(view, pair);
-        if (factor == 0.0f)
-            continue;
-        Position b = view->atoms.position[pair.partner];
-        Vec d = separation(box_of(view), a, b);
-        float force_over_r =
-            factor * tabulated_pair(tables, PASS_TABLE, true, a.tag, b.tag, vec_dot(d, d)).force_over_r;
-        if (is_in_table(view, i, pair.partner, force_over_r))
-            fixed_add(&total, strong_pair_force(view, i, pair.partner, force_over_r, d));
-        if (view->state.measures && pair.partner > i)
-            measure_tabulated_pair(tables, a, b, factor, &sums);
-    }
-    add_force(&view->atoms, i, total);
-    if (view->state.measures)
-        accumulate_pairs(&view->state, &sums);
+    ListedPair pair = view->lists.listed[n];
+    const Parameters *row = &view->field.parameters[pair.row];
+    float factor = row->value[0];
+    if (row->style != STYLE_SCALED_PAIR || factor == 0.0f)
+        return;
+    Position a = view->atoms.position[pair.atom], b = view->atoms.position[pair.partner];
+    Vec d = separation(box_of(view), a, b);
+    float force_over_r =
+        factor * tabulated_pair(tables, PASS_TABLE, true, a.tag, b.tag, vec_dot(d, d)).force_over_r;
+    if (is_in_table(view, pair.atom, pair.partner, force_over_r))
+        add_opposite_forces(view, pair.atom, pair.partner,
+                            strong_pair_force(view, pair.atom, pair.partner, force_over_r, d));
+    if (!view->state.measures)
+        return;
+    PairEnergy energy = tabulated_energy(tables, PASS_TABLE, true, a.tag, b.tag, vec_dot(d, d));
+    Virial virial = no_virial();
+    virial_add(&virial, d, vec_scale(view->field.pairs.force_unit * force_over_r, d));
+    accumulate(&view->state, SUM_LJ, factor * energy.lj);
+    accumulate(&view->state, SUM_EDGE, factor * energy.edge);
+    accumulate_virial(&view->state, &virial);
 }
 
 #define TABULATED_KERNELS(X)           \

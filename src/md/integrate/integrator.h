@@ -2,7 +2,7 @@
 #ifndef SLABMD_MD_INTEGRATE_INTEGRATOR_H
 #define SLABMD_MD_INTEGRATE_INTEGRATOR_H
 
-#include "forces/view.h"
+#include "forces/lists.h"
 
 typedef struct {
     void *self;
@@ -17,6 +17,11 @@ typedef struct {
 
     /* May be null. In a rebuild, once the atoms are sorted. It may void the cycle. */
     void (*rebuild)(void *self);
+
+    /* May be null, or return false and do nothing. In place of compute_forces() and both halves, in a step
+     * that has no other work. It saves a GPU a pass over the atoms if one kernel has each atom's whole force.
+     */
+    bool (*move_with_forces)(void *self, Lists *lists);
 } Integrator;
 
 #endif

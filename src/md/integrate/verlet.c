@@ -24,7 +24,7 @@ static void plan(void *self, const ForceView *view) {
     int capacity = view->lists.group_capacity;
     arguments->atoms = view->atoms;
     arguments->lists = view->lists;
-    verlet->most_waters = (int)fmin((double)field->triangles, capacity);
+    arguments->most_waters = (int)fmin((double)field->triangles, capacity);
     arguments->group_threads =
         greater((int)fmin((double)(field->groups - field->triangles), capacity), capacity / 32 + 1);
 }
@@ -42,11 +42,26 @@ static void integrate(void *self, bool finishes, bool starts) {
         LAUNCH(device, integrate_atoms, arguments, arguments->atoms.capacity);
         return;
     }
+    arguments->state = device->state;
+    if (device->backend->move_groups && device->backend->move_groups(arguments))
+        return;
     device_use(device, HALO_QUEUE);
     LAUNCH(device, integrate_groups, arguments, 2 * arguments->group_threads);
     device_use(device, MAIN_QUEUE);
-    LAUNCH(device, integrate_waters, arguments, verlet->most_waters);
+    LAUNCH(device, integrate_waters, arguments, arguments->most_waters);
     device_join(device, HALO_QUEUE);
+}
+
+static bool move_with_forces(void *self, Lists *lists) {
+    Verlet *verlet = self;
+    VerletArguments *arguments = &verlet->arguments;
+    if (!arguments->atoms.force_is_stored || arguments->lists.group_capacity)
+        return false;
+    enter_phase(verlet->device, PHASE_PAIRS);
+    arguments->state = verlet->device->state;
+    arguments->finishes = arguments->starts = true;
+    verlet->device->backend->pairs->move_with_forces(lists->pair_list, lists_view(lists), arguments);
+    return true;
 }
 
 Integrator verlet_init(Verlet *verlet, const Model *model, const ForceField *field, Device *device) {
@@ -57,12 +72,16 @@ Integrator verlet_init(Verlet *verlet, const Model *model, const ForceField *fie
                                      .dt = settings->dt,
                                      .fixed_per_force = field->tables.fixed_per_force,
                                      .half_kick = (float)(0.5 * settings->dt / field->tables.fixed_per_force),
+                                     .has_holds = model->protocol.holds.count > 0,
                                      .seed = settings->seed}};
+    for (int n = 0; n < model->kind_count; n++)
+        verlet->arguments.has_largest_groups |= model->kinds[n].group.satellites == MAX_GROUP_ATOMS - 1;
     if (settings->thermostat == THERMOSTAT_LANGEVIN || protocol_has_bath(&model->protocol, BATH_LANGEVIN)) {
         verlet->arguments.warmth = model->protocol.baths.count ? (Ramp){0} : thermostat_ramp(settings);
         verlet->arguments.is_flat = model->box.is_flat;
         verlet->arguments.friction = upload_friction(device, model);
         verlet->arguments.work = device_allocate(device, WORK_STRIPES, sizeof(int64_t));
     }
-    return (Integrator){.self = verlet, .plan = plan, .integrate = integrate};
+    return (Integrator){
+        .self = verlet, .plan = plan, .integrate = integrate, .move_with_forces = move_with_forces};
 }

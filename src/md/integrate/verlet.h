@@ -10,7 +10,6 @@ typedef struct {
     Device *device;
     const ForceField *field;
     VerletArguments arguments; /* other modules that go over the bodies begin their own with these */
-    int most_waters;           /* on this rank */
     struct Clusters *clusters; /* moves the atoms with coupled constraints; null if there are none */
 } Verlet;
 

@@ -19,11 +19,14 @@ typedef struct ALIGNED(16) {
 /* The Langevin thermostat's work is added up at every step, so it has more parts than other sums. */
 enum { WORK_STRIPES = 4096 };
 
-typedef struct {
+typedef struct VerletArguments {
     State state;
     AtomArrays atoms;
-    ListArrays lists;  /* for the groups */
-    int group_threads; /* that share out those which are not waters */
+    ListArrays lists;        /* for the groups */
+    int group_threads;       /* that share out those which are not waters */
+    int most_waters;         /* on this rank */
+    bool has_largest_groups; /* of MAX_GROUP_ATOMS */
+    bool has_holds;          /* a kernel before the integrator's sets some velocities (md/couple/guides.h) */
     const Kind *kinds;
     double dt;
     float fixed_per_force;
@@ -153,7 +156,7 @@ INLINE bool drift_body(BodyState *state, Shape shape, double dt, int halves) {
         state->position[0] = vec3d_step(state->position[0], halves, velocity_of(state->motion[0]));
         return true;
     }
-    double time = 0.5 * halves * dt, rate = 1 / time;
+    double time = 0.5 * halves * dt, rate = quotient(1, time);
     Vec3d moved[MAX_GROUP_ATOMS] = {{0, 0, 0}};
     FOR_ATOMS(n, state) moved[n] = vec3d_step(state->position[n], time, velocity_of(state->motion[n]));
     bool solved = shape == SHAPE_WATER

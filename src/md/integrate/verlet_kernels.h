@@ -11,6 +11,7 @@ typedef struct {
     Vec3d start[MAX_GROUP_ATOMS];
     AtomPosition leader;
     bool solved;
+    bool counts_work; /* of the friction step; false in all but one of several threads that share a body */
 } Bodies;
 
 /* A group's spare places name its leader. So loads can go over all places without a branch, and a GPU then
@@ -19,14 +20,15 @@ typedef struct {
     UNROLL                   \
     for (int n = 0; n < atom_capacity(shape); n++) /* NOLINT(bugprone-macro-parentheses) */
 
-INLINE Bodies load_body(const VerletArguments *verlet, Group group, Shape shape) {
+/* All but the forces. */
+INLINE Bodies load_body_at_rest(const VerletArguments *verlet, Group group, Shape shape) {
     const AtomArrays *atoms = &verlet->atoms;
     Bodies one;
     memset(&one, 0, sizeof one);
     BodyState *state = &one.state;
     one.group = group;
     one.leader = position_of(atoms, group.atom[0]);
-    one.solved = true;
+    one.solved = one.counts_work = true;
     state->atoms = 1;
     if (shape != SHAPE_ATOM) {
         const GroupShape *held = &verlet->kinds[group.kind].group;
@@ -39,8 +41,6 @@ INLINE Bodies load_body(const VerletArguments *verlet, Group group, Shape shape)
     }
     FOR_PLACES(n, shape) {
         int i = group.atom[n];
-        FixedForce force = force_on(atoms, i);
-        one.force[n] = vec((float)force.x, (float)force.y, (float)force.z);
         state->motion[n] = atoms->motion[i];
         state->body.inverse_mass[n] = n < state->atoms ? state->motion[n].inverse_mass : 0;
         if (n > 0)
@@ -48,6 +48,21 @@ INLINE Bodies load_body(const VerletArguments *verlet, Group group, Shape shape)
                 fine_separation(metric_in(&verlet->state), atoms->position[i], atoms->position_low[i],
                                 one.leader.high, one.leader.low);
     }
+    return one;
+}
+
+INLINE Vec force_in_quanta(const AtomArrays *atoms, int i) {
+    FixedForce force = force_on(atoms, i);
+    return vec((float)force.x, (float)force.y, (float)force.z);
+}
+
+INLINE void load_forces(const VerletArguments *verlet, Bodies *one, Shape shape) {
+    FOR_PLACES(n, shape) one->force[n] = force_in_quanta(&verlet->atoms, one->group.atom[n]);
+}
+
+INLINE Bodies load_body(const VerletArguments *verlet, Group group, Shape shape) {
+    Bodies one = load_body_at_rest(verlet, group, shape);
+    load_forces(verlet, &one, shape);
     return one;
 }
 
@@ -76,18 +91,25 @@ INLINE void apply_friction(const VerletArguments *verlet, Bodies *one, Shape sha
         friction_step(friction[n], noise, bits[n], &state->motion[n]);
     }
     float gain = end_friction_step(state, shape, before);
-    atomic_add(&verlet->work[(uint32_t)one->group.atom[0] % WORK_STRIPES], llrintf(gain));
+    if (one->counts_work)
+        atomic_add(&verlet->work[(uint32_t)one->group.atom[0] % WORK_STRIPES], llrintf(gain));
 }
 
 INLINE void drift(const VerletArguments *verlet, Bodies *one, Shape shape, int halves) {
     one->solved = drift_body(&one->state, shape, verlet->dt, halves) && one->solved;
 }
 
+INLINE void report_unsolved(const VerletArguments *verlet, const Bodies *one) {
+    const int32_t *atom = one->group.atom;
+    report_fault(&verlet->state, FAULT_CONSTRAINT, id_of(&verlet->atoms, atom[0]),
+                 id_of(&verlet->atoms, atom[1]));
+}
+
 INLINE void displace(const VerletArguments *verlet, Bodies *one, Shape shape) {
     const AtomArrays *atoms = &verlet->atoms;
     const int32_t *atom = one->group.atom;
     if (!one->solved) {
-        report_fault(&verlet->state, FAULT_CONSTRAINT, id_of(atoms, atom[0]), id_of(atoms, atom[1]));
+        report_unsolved(verlet, one);
         return;
     }
     AtomPosition at[MAX_GROUP_ATOMS]; /* a group has no registers to spare, and reads them again */
@@ -103,16 +125,17 @@ INLINE void displace(const VerletArguments *verlet, Bodies *one, Shape shape) {
 
 #include "md/integrate/verlet_stages.h"
 
-INLINE void integrate_body(const VerletArguments *verlet, Group group, Shape shape) {
-    bool is_narrow = shape == SHAPE_ATOM && has_narrow_force_only(&verlet->atoms, group.atom[0]);
-    Bodies one = load_body(verlet, group, shape);
-    if (verlet->starts && is_narrow) {
-        clear_narrow_force(&verlet->atoms, group.atom[0]);
-    } else if (verlet->starts) {
-        FOR_ATOMS(n, &one.state) clear_force(&verlet->atoms, group.atom[n]);
+INLINE void integrate_loaded_body(const VerletArguments *verlet, Bodies *one, Shape shape) {
+    if (verlet->starts) {
+        FOR_ATOMS(n, &one->state) clear_force(&verlet->atoms, one->group.atom[n]);
     }
-    verlet_stages(verlet, &one, shape);
-    FOR_ATOMS(n, &one.state) verlet->atoms.motion[group.atom[n]] = one.state.motion[n];
+    verlet_stages(verlet, one, shape);
+    FOR_ATOMS(n, &one->state) verlet->atoms.motion[one->group.atom[n]] = one->state.motion[n];
+}
+
+INLINE void integrate_body(const VerletArguments *verlet, Group group, Shape shape) {
+    Bodies one = load_body(verlet, group, shape);
+    integrate_loaded_body(verlet, &one, shape);
 }
 
 /* For a system without constraints. */

@@ -4,7 +4,8 @@
 #ifndef SLABMD_MD_INTEGRATE_VERLET_STAGES_H
 #define SLABMD_MD_INTEGRATE_VERLET_STAGES_H
 
-INLINE void verlet_stages(const VerletArguments *verlet, Bodies *bodies, Shape shape) {
+/* All but the last stage, which stores the new positions. */
+INLINE void verlet_advance(const VerletArguments *verlet, Bodies *bodies, Shape shape) {
     /* The end of this step. */
     if (verlet->finishes) {
         kick(verlet, bodies, shape);
@@ -22,7 +23,12 @@ INLINE void verlet_stages(const VerletArguments *verlet, Bodies *bodies, Shape s
             apply_friction(verlet, bodies, shape);
         drift(verlet, bodies, shape, 2 / drifts);
     }
-    displace(verlet, bodies, shape);
+}
+
+INLINE void verlet_stages(const VerletArguments *verlet, Bodies *bodies, Shape shape) {
+    verlet_advance(verlet, bodies, shape);
+    if (verlet->starts)
+        displace(verlet, bodies, shape);
 }
 
 #endif
