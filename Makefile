@@ -6,7 +6,7 @@ PREFIX  ?= /usr/local
 
 .DELETE_ON_ERROR:
 .PHONY: all run unit test stress lint lint-format lint-c lint-cuda lint-scripts format demo \
-        cuda-objects install dist clean FORCE
+        cuda-objects emulator install dist clean FORCE
 
 all: $(BUILD)/slabmd
 
@@ -83,6 +83,7 @@ SIMD_SOURCES := $(wildcard src/cpu/simd/*.c)
 SOURCES      := $(filter-out $(SIMD_SOURCES),$(call files,src,*.c))
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 CARD_SOURCES := $(wildcard tests/queued/*.c)
+EMULATOR_SOURCES := $(wildcard tests/emulator/*.cpp)
 OBJECTS      := $(foreach isa,$(ISAS),$(SIMD_SOURCES:%.c=$(BUILD)/%.$(isa).o)) \
                 $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/main.c,$(SOURCES)))
 UNIT_TESTS   := $(UNIT_SOURCES:%.c=$(BUILD)/%)
@@ -178,6 +179,21 @@ $(BUILD)/slabmd: $(BUILD)/src/main.o $(BUILD)/libslabmd.a
 $(BUILD)/tests/slabmd-queued: $(BUILD)/src/main.o $(CARD_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/libslabmd.a
 	$(call show,LINK) $(LINK) $^ $(LIBS) -o $@
 
+# The program with an emulator in place of CUDA, on which the kernels of cuda/ run (tests/emulator). The sanitizer
+# cannot follow the stacks of its fibres.
+EMULATOR_FLAGS := -std=c++17 -O1 -g1 -fno-exceptions -fno-strict-aliasing -ffp-contract=off -fno-math-errno \
+                  $(WARNINGS) -Wno-unknown-pragmas -Wno-shadow -Wno-maybe-uninitialized -Wno-missing-field-initializers \
+                  -Isrc -Icuda -Itests/emulator/include
+EMULATED       := $(patsubst %,$(BUILD)/emulated/%.o,$(CUDA_SOURCES) $(EMULATOR_SOURCES))
+$(BUILD)/emulated/%.o: % $(BUILD)/compile.command
+	$(call show,CXX ) $(CXX) $(EMULATOR_FLAGS) $(if $(SANITIZERS),-fsanitize=address --param asan-stack=0) $(CXXFLAGS) \
+	    -MMD -MP -x c++ -c $< -o $@
+
+$(BUILD)/tests/slabmd-emulated: $(BUILD)/src/main.o $(EMULATED) $(BUILD)/libslabmd.a
+	$(call show,LINK) $(LINK) $^ $(LIBS) -lstdc++ -o $@
+
+emulator: $(BUILD)/tests/slabmd-emulated
+
 # The GPU's transform, compiled for the host so that it is tested where there is no card. Unoptimised, it builds
 # several times faster.
 $(BUILD)/tests/unit/test_fft: $(BUILD)/tests/unit/fft_on_host.o
@@ -207,7 +223,8 @@ demo: all
 	$(ENVIRONMENT) scripts/demo
 
 # pytest runs the cmocka programs too, and skips them where they could not be built.
-unit: $(BUILD)/tests/slabmd-queued $(if $(call package,cmocka),$(UNIT_TESTS))
+# With the sanitizers the emulator takes minutes to build, so it is left to `make emulator`.
+unit: $(BUILD)/tests/slabmd-queued $(if $(SANITIZERS),,emulator) $(if $(call package,cmocka),$(UNIT_TESTS))
 
 # The sanitizers see only C, so they are spared the tests of the scripts.
 SANITIZED_TESTS = -m 'not stress and not slow' \
@@ -295,4 +312,4 @@ dist: $(BUILD)/commit.command
 # Only what this file made: BUILD may be a folder that holds other things.
 clean:
 	test ! -f $(BUILD)/compile.command || \
-	    rm -rf $(addprefix $(BUILD)/,slabmd libslabmd.a src cuda tests lint demo *.command slabmd-$(VERSION).tar.gz)
+	    rm -rf $(addprefix $(BUILD)/,slabmd libslabmd.a src cuda emulated tests lint demo *.command slabmd-$(VERSION).tar.gz)

@@ -55,12 +55,7 @@ STEPS = 110
 
 class Queued(Program):
     def __init__(self, folder):
-        super().__init__(folder, "cuda")
-
-    def command(self, *arguments, ranks=1):
-        return [
-            str(QUEUED) if word == str(SLABMD) else word for word in super().command(*arguments, ranks=ranks)
-        ]
+        super().__init__(folder, "cuda", QUEUED)
 
     def run(self, system, *, grid="1x1x1", switches="", **options):
         """`switches` are settings of the environment, as for a shell."""

@@ -40,7 +40,7 @@ HANG_SECONDS = 300
 @functools.cache
 def why_no_gpu():
     """The reason that the CUDA back end cannot be tested here, or None."""
-    if SLABMD.name == "slabmd-queued":  # which has a stand-in for one
+    if SLABMD.name in ("slabmd-queued", "slabmd-emulated"):  # which have stand-ins for one
         return None
     if not shutil.which("nvidia-smi"):
         return "no GPU"
@@ -84,15 +84,16 @@ class Result:
 class Program:
     """slabmd, working in one folder. `status` is the exit status that must come back; None takes any."""
 
-    def __init__(self, folder, backend="cpu"):
+    def __init__(self, folder, backend="cpu", path=SLABMD):
         self.folder = Path(folder)
         self.backend = backend
+        self.path = path
         self._numbers = itertools.count()
 
     def command(self, *arguments, ranks=1):
         """The command line, for tests that manage the process themselves. One rank needs no launcher."""
         launcher = [*MPIRUN, "-n", str(ranks)] if ranks > 1 else []
-        return [*launcher, str(SLABMD), *map(str, arguments)]
+        return [*launcher, str(self.path), *map(str, arguments)]
 
     def __call__(self, *arguments, ranks=1, status=0, env=None, **popen):
         """Runs exactly these arguments."""

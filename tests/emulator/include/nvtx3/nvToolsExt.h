@@ -1,0 +1,3 @@
+/* No profiler listens to the emulator. */
+inline void nvtxRangePushA(const char * /* name */) {}
+inline void nvtxRangePop() {}
