@@ -151,4 +151,34 @@ INLINE Real coulomb_only_force_over_r(const PairModel *model, int screening_term
                        charges * coulomb_force_over_r(model, screening_terms, r2, inverse_root(r2)));
 }
 
+/* An energy in the pair unit, and what would be left of it at the cutoff. Both are 0 beyond the cutoff. */
+typedef struct {
+    Real value, edge;
+} CutEnergy;
+
+INLINE Real cubed(Real x) {
+    return x * x * x;
+}
+
+INLINE CutEnergy cut_lj_energy(const PairModel *model, LjForm form, PairTerms terms, Real r2) {
+    Real cutoff2 = form == LJ_GENERAL ? terms.lj_cutoff2 : splat(model->cutoff2);
+    Real inverse_r6 = cubed(inverse(r2)), lj = lj_energy(terms, inverse_r6), edge = splat(0.0f);
+    if (form == LJ_GENERAL && model->lj_switch != SWITCH_NONE)
+        lj = switched_lj(model, terms, r2, inverse_root(r2), inverse_r6).energy;
+    else
+        edge = lj_energy(terms, cubed(inverse(cutoff2)));
+    CutEnergy energy = {where_below(r2, cutoff2, model->lj_shifted ? lj - edge : lj),
+                        where_below(r2, cutoff2, model->lj_shifted ? splat(0.0f) : edge)};
+    return energy;
+}
+
+/* Short screening is always Ewald's, which leaves nothing at the cutoff. */
+INLINE CutEnergy cut_coulomb_energy(const PairModel *model, int screening_terms, Real charges, Real r2) {
+    Real cutoff2 = splat(model->coulomb_cutoff2), product = where_below(r2, cutoff2, charges);
+    Real shape = inverse_root(r2) + screening_energy(model, screening_terms, r2);
+    CutEnergy energy = {where_below(r2, cutoff2, product * shape),
+                        screening_terms == SHORT_SCREENING ? splat(0.0f) : product * model->coulomb_edge};
+    return energy;
+}
+
 #endif

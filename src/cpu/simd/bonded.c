@@ -70,7 +70,7 @@ INLINE void set_slope(Terms *terms, int n, int style, float slope) {
 #define FOR_STYLES(style, terms, first, last)                                                    \
     UNROLL                                                                                       \
     for (int style = (first); style <= (last); style++) /* NOLINT(bugprone-macro-parentheses) */ \
-        if ((terms)->styles >> style & 1)
+        if ((terms)->styles >> (style)&1)
 
 INLINE void find_angles(const Metric *box, Terms *terms) {
     float cosine[BATCH], sine[BATCH];

@@ -132,7 +132,7 @@ void PER_ISA(build_list)(PairList *list, const ForceView *view);
 void PER_ISA(add_atom_forces)(const PairList *list, const ForceView *view, Bundles bundles,
                               struct Meter *meter);
 void PER_ISA(empty_partial_forces)(const PairList *list, const ForceView *view, size_t first, size_t end);
-void PER_ISA(add_solvent_forces)(const PairList *list, const ForceView *view, Pairing pairing,
-                                 Bundles bundles, struct Meter *meter);
+void PER_ISA(add_solvent_forces)(const PairList *list, const ForceView *view, Pairing pairing, Bundles rows,
+                                 struct Meter *meter);
 
 #endif

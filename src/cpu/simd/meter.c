@@ -71,37 +71,23 @@ void PER_ISA(measure_virial)(Meter *meter, const Pairs *pairs, int count) {
         PER_ISA(measure_term)(meter, TERM_VIRIAL + part, virial[part], count);
 }
 
-INLINE Floats cubed_lanes(Floats x) {
-    return x * x * x;
-}
-
 void PER_ISA(measure_run)(Meter *meter, const PairModel *shared, const Run *run) {
     const PairModel copy = *shared, *model = &copy;
-    bool has_coulomb = run->has_charges;
-    bool lj_has_edge = run->has_lj && model->lj_switch == SWITCH_NONE && !model->lj_shifted;
     Floats energy[TERM_VIRIAL][LONGEST_RUN];
     for (int n = 0; n < run->count; n++) {
         PairTerms terms = run->terms[run->is_uniform ? 0 : n];
-        Floats r2 = run->pairs[n].r2, inverse_r = inverse_root(r2);
-        energy[TERM_EDGE][n] = splat(0.0f);
-        if (run->has_lj) {
-            Floats inverse_r6 = cubed_lanes(inverse(r2));
-            Floats lj = lj_energy(terms, inverse_r6), edge = splat(0.0f);
-            if (model->lj_switch != SWITCH_NONE)
-                lj = switched_lj(model, terms, r2, inverse_r, inverse_r6).energy;
-            else
-                edge = lj_energy(terms, cubed_lanes(inverse(terms.lj_cutoff2)));
-            energy[TERM_LJ][n] = where_below(r2, terms.lj_cutoff2, model->lj_shifted ? lj - edge : lj);
-            if (lj_has_edge)
-                energy[TERM_EDGE][n] = where_below(r2, terms.lj_cutoff2, edge);
-        }
-        if (has_coulomb) {
-            Floats charges = where_below(r2, splat(model->coulomb_cutoff2), terms.charges);
-            energy[TERM_COULOMB][n] = charges * (inverse_r + screening_energy(model, ANY_SCREENING, r2));
-            energy[TERM_EDGE][n] += charges * model->coulomb_edge;
-        }
+        CutEnergy lj = {{0}, {0}}, coulomb = {{0}, {0}};
+        if (run->has_lj)
+            lj = cut_lj_energy(model, LJ_GENERAL, terms, run->pairs[n].r2);
+        if (run->has_charges)
+            coulomb = cut_coulomb_energy(model, ANY_SCREENING, terms.charges, run->pairs[n].r2);
+        energy[TERM_LJ][n] = lj.value;
+        energy[TERM_COULOMB][n] = coulomb.value;
+        energy[TERM_EDGE][n] = lj.edge + coulomb.edge;
     }
-    const bool has_term[TERM_VIRIAL] = {run->has_lj, has_coulomb, lj_has_edge || model->coulomb_edge != 0};
+    bool lj_has_edge = run->has_lj && model->lj_switch == SWITCH_NONE && !model->lj_shifted;
+    const bool has_term[TERM_VIRIAL] = {run->has_lj, run->has_charges,
+                                        lj_has_edge || model->coulomb_edge != 0};
     for (int term = 0; term < TERM_VIRIAL; term++)
         if (has_term[term])
             PER_ISA(measure_term)(meter, term, energy[term], run->count);

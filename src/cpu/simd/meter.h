@@ -29,7 +29,7 @@ void PER_ISA(measure_virial)(Meter *meter, const Pairs *pairs, int count);
 void PER_ISA(measure_term)(Meter *meter, int term, const Floats *energies, int count);
 
 /* The virial, and the energies of Lennard-Jones and Coulomb. */
-void PER_ISA(measure_run)(Meter *meter, const PairModel *model, const Run *run);
+void PER_ISA(measure_run)(Meter *meter, const PairModel *shared, const Run *run);
 
 /* Adds all to the State's sums. */
 void PER_ISA(close_meter)(Meter *meter);

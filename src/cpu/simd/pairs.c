@@ -91,11 +91,12 @@ static void count_work(const PairList *list, const ForceView *view, Device *devi
     for (int which = 0; which < TERM_CLASSES; which++)
         work += 50.0 * counts->terms[which];
     double pairs = 0;
-    for (int n = 0; n < ZONE_COUNT * PAIRINGS; n++) {
-        double partners = LANES * (double)list->bundles[n / PAIRINGS][n % PAIRINGS].count;
-        work += PER_PARTNER[n % PAIRINGS] * partners;
-        pairs += PAIRS_PER_PARTNER[n % PAIRINGS] * partners;
-    }
+    for (int zone = 0; zone < ZONE_COUNT; zone++)
+        for (int pairing = 0; pairing < PAIRINGS; pairing++) {
+            double partners = LANES * (double)list->bundles[zone][pairing].count;
+            work += PER_PARTNER[pairing] * partners;
+            pairs += PAIRS_PER_PARTNER[pairing] * partners;
+        }
     device->counted_work = (int64_t)work;
     device->counted_pairs = (int64_t)pairs;
 }

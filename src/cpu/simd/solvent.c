@@ -52,12 +52,12 @@ static void make_room(Solvent *solvent, size_t atoms) {
         return;
     PER_ISA(release_solvent)(solvent);
     size_t molecules = atoms / SITES + 1;
-    *solvent = (Solvent){.atoms = allocate(molecules, sizeof *solvent->atoms),
-                         .holds = allocate(atoms, sizeof *solvent->holds),
-                         .positions = allocate(molecules, sizeof *solvent->positions),
-                         .centres = allocate(molecules, sizeof *solvent->centres),
-                         .partial = allocate(molecules, sizeof *solvent->partial),
-                         .capacity = atoms};
+    solvent->atoms = allocate(molecules, sizeof *solvent->atoms);
+    solvent->holds = allocate(atoms, sizeof *solvent->holds);
+    solvent->positions = allocate(molecules, sizeof *solvent->positions);
+    solvent->centres = allocate(molecules, sizeof *solvent->centres);
+    solvent->partial = allocate(molecules, sizeof *solvent->partial);
+    solvent->capacity = atoms;
 }
 
 INLINE float distance2_between(const Metric *box, Position a, Position b) {
