@@ -115,11 +115,13 @@ class Cube {
     DEVICE Cube(const ForceView &in, const CubePass &of) : view(in), pass(of) {
         if (view.state.rebuilds)
             await_previous_kernel();
-        read_head();
-        if (pass.zone == ZONE_HOME)
+        if (pass.zone == ZONE_HOME) {
             open_part(int(blockIdx.x));
-        else
+            read_head();
+        } else {
+            read_head();
             open_part(min(max(head.origin.tag, 0), list.part_capacity - 1));
+        }
         await_previous_kernel();
         prefetch_to_l1(pass.positions + head.members.first + member());
         if (unsigned byte = 32 * threadIdx.x; byte < sizeof(Metric) + 32)
