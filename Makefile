@@ -5,7 +5,7 @@ BUILD   ?= build
 PREFIX  ?= /usr/local
 
 .DELETE_ON_ERROR:
-.PHONY: all run unit test stress lint lint-format lint-c lint-cuda lint-scripts format demo \
+.PHONY: all run unit test stress sanitize-gpu lint lint-format lint-c lint-cuda lint-scripts format demo \
         cuda-objects emulator install dist clean FORCE
 
 all: $(BUILD)/slabmd
@@ -227,14 +227,19 @@ demo: all
 unit: $(BUILD)/tests/slabmd-queued $(if $(SANITIZERS),,emulator) $(if $(call package,cmocka),$(UNIT_TESTS))
 
 # The sanitizers see only C, so they are spared the tests of the scripts.
-SANITIZED_TESTS = -m 'not stress and not slow' \
-                  $(foreach name,convert* compare export job means package plot scale scene script_outputs unwrapping watch* *_tools,--ignore-glob='*/test_$(name).py')
+SANITIZED_TESTS = -m 'not stress and not slow' --ignore=tests/tools
 
 test: all unit
 	$(PYTEST) $(if $(SANITIZERS),$(SANITIZED_TESTS)) $(PYTEST_FLAGS) $(or $(TESTS),tests)
 
 stress: all
 	$(PYTEST) -m stress $(PYTEST_FLAGS) $(or $(TESTS),tests)
+
+# NVIDIA's compute-sanitizer watches the kernels while the tests of the GPU's lists run. It needs a card.
+sanitize-gpu: all
+	for tool in memcheck racecheck; do \
+	    SLABMD_WRAPPER="compute-sanitizer --tool $$tool --error-exitcode 9 --quiet" \
+	    $(PYTEST) -k 'cuda and not slow' $(PYTEST_FLAGS) $(or $(TESTS),tests/engine/test_gpu_lists.py) || exit; done
 
 # ---- Linting ---------------------------------------------------------------------------------------------------
 

@@ -1,5 +1,5 @@
 /* Each formula's force is the slope of its own energy. Whether that energy is the right one is for the whole
- * runs of tests/test_forces.py to say. */
+ * runs of tests/engine/test_forces.py to say. */
 #include "physics_checks.h"
 
 #include "forces/setup/pair_tables.h"

@@ -12,7 +12,7 @@ typedef struct {
     const char *name, *kind; /* the second is the generator's */
     WorkloadSize on_cpu, on_gpu;
     /* Per atom at step 0, and the same at any size, since the atoms start as copies of one cell.
-     * tests/test_bench.py recomputes it without slabmd. */
+     * tests/engine/test_bench.py recomputes it without slabmd. */
     double potential, tolerance;
     double drift; /* the most that the energy may change in 10,000 steps, over the kinetic energy */
     double coldest, hottest; /* the temperature of a large system, once the starting lattice has given way */
