@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/report/terminal.h"
 #include "base/memory.h"
@@ -92,28 +93,34 @@ static void list_returned(Simulation *sim, int rank, int count, Lines *lines) {
     const Halo *halo = &sim->domain.halo;
     Mailbox box;
     device_copy(device, &box, halo->payloads[HALO_FORCES].in.mailboxes.boxes + rank, sizeof box);
-    FixedForce *forces = device_fetch(device, box.data + MESSAGE_HEADER_BYTES, count, sizeof *forces);
+    int64_t *words =
+        device_fetch(device, box.data + MESSAGE_HEADER_BYTES, in_whole_chunks(count), sizeof(FixedForce));
     int felt = 0, strongest = 0;
-    double most = 0;
+    double most = 0, force[3] = {0};
     for (int n = 0; n < count; n++) {
-        double size = hypot(hypot((double)forces[n].x, (double)forces[n].y), (double)forces[n].z);
+        double each[3];
+        for (int axis = 0; axis < 3; axis++)
+            each[axis] = (double)words[component_index((MessageSlot){words, n}, axis)] /
+                         sim->field.tables.fixed_per_force;
+        double size = hypot(hypot(each[0], each[1]), each[2]);
         felt += size > 0;
-        strongest = size > most ? n : strongest;
-        most = fmax(most, size);
+        if (size > most) {
+            most = size;
+            strongest = n;
+            memcpy(force, each, sizeof force);
+        }
     }
     ADD_LINE(lines, "rank %d -> rank %d: %d forces, %zu bytes; %d are not zero\n", rank, sim->comm->rank,
-             count, count * sizeof *forces, felt);
+             count, count * sizeof(FixedForce), felt);
     if (felt) {
         int32_t index;
         Position reference;
         device_copy(device, &index, halo->arguments.exported + box.first + strongest, sizeof index);
         device_copy(device, &reference, sim->domain.atoms.arrays.reference + index, sizeof reference);
-        double unit = 1 / sim->field.tables.fixed_per_force;
-        ADD_LINE(lines, "    the strongest is (%.4g, %.4g, %.4g), on atom %d\n",
-                 unit * (double)forces[strongest].x, unit * (double)forces[strongest].y,
-                 unit * (double)forces[strongest].z, reference.tag);
+        ADD_LINE(lines, "    the strongest is (%.4g, %.4g, %.4g), on atom %d\n", force[0], force[1], force[2],
+                 reference.tag);
     }
-    free(forces);
+    free(words);
 }
 
 static void tell_return(Simulation *sim) {
