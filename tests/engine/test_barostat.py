@@ -107,9 +107,10 @@ def test_the_pressures_jitter_adds_nothing_to_the_noise(slabmd, kind):
 # LAMMPS's Nose-Hoover barostat gives 0.6798(3), 0.174(6) and -3.908(2).
 @pytest.mark.slow
 def test_lennard_jones_fluid(slabmd, backend):
-    density, compressibility, _ = lennard_jones(slabmd, 12_000, thermostat="bussi", barostat_time=0.5)
+    """One such run's compressibility scatters by 0.03."""
+    density, compressibility, _ = lennard_jones(slabmd, 12_000, 4, thermostat="bussi", barostat_time=0.5)
     assert density == pytest.approx(0.6798, abs=0.007)
-    assert compressibility == pytest.approx(0.174, rel=0.45)
+    assert compressibility == pytest.approx(0.174, rel=0.35)
 
 
 @pytest.mark.stress
