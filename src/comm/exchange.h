@@ -61,7 +61,7 @@ int32_t *exchange_fetch_counts(Exchange *exchange);
 /* That should share the copying of so many Quads. */
 int copying_threads(const Device *device, size_t quads);
 
-/* exchange.c. `counts` is in the device's memory: `out.mail.counts`, or another exchange's. */
+/* exchange.c. `counts` is in the device's memory: `out.mailboxes.counts`, or another exchange's. */
 void exchange_start(Exchange *exchange, const int32_t *counts);
 void exchange_finish(Exchange *exchange);
 

@@ -1,4 +1,4 @@
-/* What a run asks of the barostat (md/couple/barostat.h). */
+/* What a run asks of the barostat (md/couple/barostat.c). */
 #ifndef SLABMD_MODEL_BAROSTAT_SETTINGS_H
 #define SLABMD_MODEL_BAROSTAT_SETTINGS_H
 

@@ -11,7 +11,7 @@ typedef enum {
     WALL_LJ1043,   /* as WALL_LJ104, less Steele's term for the deeper layers */
     WALL_MORSE,    /* a (exp(-2 b (r - length)) - 2 exp(-b (r - length))) */
     WALL_HARMONIC, /* a (r - length)^2 */
-    WALL_REFLECT   /* has none: see md/couple/mirror_kernels.h */
+    WALL_REFLECT   /* has none: see md/couple/guide_kernels.h */
 } WallStyle;
 
 #define WALL_STYLES "lj93|lj104|lj126|lj1043|morse|harmonic|reflect" /* as files spell them */
