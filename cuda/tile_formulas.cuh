@@ -96,7 +96,8 @@ template <FormulaName NAME> struct Formula {
         }
         if (tally)
             tally->add_slowly(view.state, products(pair, true, over_r));
-        return strong_pair_force(&view, i, j, over_r, pair.d);
+        /* The unit of length is a power of two, so leaving it changes no bit of the force. */
+        return strong_pair_force(&view, i, j, over_r * inverse(units.length), vec_scale(units.length, pair.d));
     }
 
   private:

@@ -18,7 +18,7 @@ typedef enum {
     PHASE_UNPACK,     /* coordinates or forces, out of a message */
     PHASE_PAIRS,      /* among home atoms */
     PHASE_HALO_PAIRS, /* with halo atoms */
-    PHASE_BONDED,     /* terms of three atoms and more; listed pairs are computed with the pairs */
+    PHASE_BONDED,     /* terms of three atoms and more; on a GPU, the listed pairs beside them too */
     PHASE_PME,
     PHASE_REDUCE,  /* waiting for all ranks to agree */
     PHASE_MEASURE, /* energies and checks */

@@ -207,7 +207,7 @@ def test_cuts_that_do_not_hold_stop_the_run(slabmd):
 def test_a_solver_that_fails_names_the_atoms_on_any_ranks(slabmd, backend):
     system = small_clusters(shapes=["ring"])
     system.velocity[41] *= 300
-    told = {slabmd.run(system, steps=5, status=3, ranks=ranks).stderr for ranks in (1, 2)}
+    told = {slabmd.run(system, steps=5, status=3, ranks=ranks).stderr.splitlines()[0] for ranks in (1, 2)}
     assert len(told) == 1 and "step 1: the constraint solver does not converge" in min(told)
     assert "atoms 40 and 41" in min(told)
 

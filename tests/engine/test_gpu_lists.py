@@ -10,7 +10,7 @@ from support import SLABMD, Program, System, samples
 from support.reference import Reference, length
 from test_forces import LENNARD_JONES
 from test_lists import check_last_step
-from test_minimize import minimize
+from test_minimize import check_hydrogen_in_oxygen, minimize
 from test_potentials import everything
 
 EMULATED = SLABMD.parent / "tests" / "slabmd-emulated"
@@ -156,3 +156,7 @@ def test_the_minimiser_parts_atoms_in_tiles(card):
     system.position[0] = system.position[1] + 0.001
     _, relaxed = minimize(card, system, "--force-tolerance", 20)
     assert length(Reference(relaxed).force).max() < 20.1
+
+
+def test_the_minimiser_limits_attraction_in_tiles(card):
+    check_hydrogen_in_oxygen(card, seed=0)

@@ -138,8 +138,7 @@ def test_what_it_refuses(slabmd, arguments, message):
     assert [path.name for path in slabmd.folder.iterdir()] == ["twins.h5"]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_hydrogen_does_not_fall_into_an_oxygen(slabmd, backend, seed):
+def check_hydrogen_in_oxygen(slabmd, seed):
     """The second water's oxygen starts within 0.02 nm of a hydrogen, which has no Lennard-Jones term."""
     first = np.array([[1, 1, 1], [1.096, 1, 1], [0.976, 1.093, 1]])
     rng = np.random.default_rng(seed)
@@ -159,3 +158,8 @@ def test_a_hydrogen_does_not_fall_into_an_oxygen(slabmd, backend, seed):
     result, relaxed = minimize(slabmd, system)
     assert -40 < result.final["potential"] < 5
     assert length(nearest_image(relaxed.position[:3, None] - relaxed.position[3:], system.edges)).min() > 0.15
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_hydrogen_does_not_fall_into_an_oxygen(slabmd, backend, seed):
+    check_hydrogen_in_oxygen(slabmd, seed)

@@ -28,8 +28,8 @@ def assert_same(result, expected):
     assert result.final == expected.final
 
 
-def test_same_bits_when_pme_is_replayed(slabmd, backend):
-    """One rank replays the steps between pauses, if these are far enough apart; two never do."""
+def test_same_bits_with_pme_and_friction_in_long_segments(slabmd, backend):
+    """With so few rows, a GPU runs most steps from graphs."""
     system, options = scenario("pme")
     options = options | {"thermostat": "langevin", "steps": 100, "energy_every": 100}
     assert_same(slabmd.run(system, **options), slabmd.run(system, ranks=2, **options))

@@ -46,7 +46,7 @@ const Syntax minimize_syntax = {
     .least_operands = 1,
     .most_operands = 1,
     .groups = {{"Options", options, 0, 0},
-               {"Machine (none of these changes the result)", engine_options,
+               {"Machine (none of these changes the physics)", engine_options,
                 offsetof(MinimizeRequest, job.engine), 0}}};
 
 static const char *result_path(const Minimization *work) {
