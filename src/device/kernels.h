@@ -31,6 +31,16 @@ INLINE void fill_words(const FillArguments *fill, int n) {
     fill->words[n] = fill->value;
 }
 
+/* For counters that are read even in a step that is idle. */
+INLINE void fill_words_always(const FillArguments *fill, int n) {
+    fill_words(fill, n);
+}
+
+INLINE bool is_never_idle(const State *state) {
+    (void)state;
+    return false;
+}
+
 typedef struct {
     State state;
     Box box;
@@ -42,8 +52,9 @@ INLINE void set_box(const BoxArguments *set, int thread) {
     adopt_box(set->state.control, &set->box);
 }
 
-#define DEVICE_KERNELS(X)                 \
-    X(fill_words, FillArguments, is_idle) \
+#define DEVICE_KERNELS(X)                              \
+    X(fill_words, FillArguments, is_idle)              \
+    X(fill_words_always, FillArguments, is_never_idle) \
     X(set_box, BoxArguments, is_idle)
 DEVICE_KERNELS(DECLARE_KERNEL)
 

@@ -59,8 +59,10 @@ void cells_plan(Cells *cells, const Box *box, int64_t atoms, int ranks, const Bl
     device_reserve(device, &cells->scan_scratch, device->backend->scan_scratch_bytes(grid->total + 1));
 }
 
+/* Between the kernels of a graph, one more kernel costs less than the back end's own fill. */
 void cells_clear(Cells *cells, Zone zone) {
-    cells->device->backend->fill(cells->grid.start[zone], 0, ((size_t)cells->grid.total + 1) * sizeof(int));
+    FillArguments zeros = {.words = cells->grid.start[zone]};
+    LAUNCH(cells->device, fill_words_always, &zeros, cells->grid.total + 1);
 }
 
 void cells_scan(Cells *cells, Zone zone) {
