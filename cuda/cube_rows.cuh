@@ -278,8 +278,8 @@ DEVICE FixedForce add_up_forces(const ForceView &view, const CubePass &pass, Cub
         uint32_t x = -ROUNDER_BITS * ROUND * row.rounds, y = x, z = x;
         int closest = INT32_MAX; /* the bits of a squared distance */
         float strength2 = 0.0f;  /* the squares of the forces, added up */
-        QuickTally quick;
-        Tally tally;
+        QuickTally<MEASURE_ALL> quick;
+        Tally<MEASURE_ALL> tally;
         auto add_quickly = [&](Neighbour other) {
             float r2 = vec_dot(other.d, other.d),
                   over_r = potential.force_over_r(cube.own.tag, other.tag, r2);

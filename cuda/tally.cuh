@@ -20,15 +20,15 @@ static_assert(SUM_COULOMB == SUM_LJ + 1 && SUM_EDGE == SUM_LJ + 2 && SUM_VIRIAL 
 /* A pair's terms, each as a product. */
 struct PairProducts {
     float left[PAIR_TERMS], right[PAIR_TERMS];
-    float size; /* no term is larger */
+    float virial_size, size; /* no part of the virial, and no term at all, is larger */
 
     /* `force_over_r` times d times d is the virial. Like the energy it is in the system's units. `share` is a
      * half where both atoms list the pair. */
     DEVICE PairProducts(PairEnergy energy, float force_over_r, Vec d, float share)
         : left{energy.lj, energy.coulomb, energy.edge}, right{share, share, share, d.x, d.y,
                                                               d.z,   d.y,   d.z,   d.z},
-          size(fmaf(fabsf(force_over_r), vec_dot(d, d),
-                    fabsf(energy.lj) + fabsf(energy.coulomb) + fabsf(energy.edge))) {
+          virial_size(fabsf(force_over_r) * vec_dot(d, d)),
+          size(virial_size + fabsf(energy.lj) + fabsf(energy.coulomb) + fabsf(energy.edge)) {
         Vec f = vec_scale(share * force_over_r, d);
         left[3] = left[6] = left[7] = f.x;
         left[4] = left[8] = f.y;
@@ -36,8 +36,14 @@ struct PairProducts {
     }
 };
 
+/* Over the terms that a Measure asks for. */
+#define FOR_TERMS(n, measure)                                                     \
+    UNROLL                                                                        \
+    for (int n = 0; n < PAIR_TERMS; n++) /* NOLINT(bugprone-macro-parentheses) */ \
+        if ((measure) == MEASURE_ALL || unsigned(SUM_LJ + (n)-SUM_VIRIAL) < 3)
+
 /* The quick way, for at most 511 pairs. */
-struct QuickTally {
+template <Measure MEASURES> struct QuickTally {
     static constexpr float COARSE = 0x3p12f,
                            FINE = 0x3p-10f; /* floats near these are 2^-10 and 2^-32 apart */
     uint32_t coarse[PAIR_TERMS] = {}, fine[PAIR_TERMS] = {};
@@ -45,8 +51,7 @@ struct QuickTally {
     int largest = 0; /* the bits of a size, among which NaN is the greatest */
 
     template <bool HAS_CHARGES> DEVICE void add(const PairProducts &pair) {
-#pragma unroll
-        for (int n = 0; n < PAIR_TERMS; n++) {
+        FOR_TERMS(n, MEASURES) {
             bool is_zero = !HAS_CHARGES && SUM_LJ + n == SUM_COULOMB;
             float rounded = is_zero ? COARSE : fmaf(pair.left[n], pair.right[n], COARSE);
             coarse[n] += __float_as_uint(rounded);
@@ -54,7 +59,8 @@ struct QuickTally {
                 is_zero ? FINE : fmaf(pair.left[n], pair.right[n], (COARSE + FINE) - rounded));
         }
         pairs++;
-        largest = max(largest, __float_as_int(pair.size) & INT32_MAX);
+        largest =
+            max(largest, __float_as_int(MEASURES == MEASURE_ALL ? pair.size : pair.virial_size) & INT32_MAX);
     }
 
     /* If not, the sums are of no use. */
@@ -63,17 +69,15 @@ struct QuickTally {
     }
 };
 
-struct Tally {
+template <Measure MEASURES> struct Tally {
     int64_t totals[PAIR_TERMS] = {}; /* in 2^-32 */
 
     /* Empties it, but leaves it to tell whether it has held. */
-    DEVICE void take(QuickTally &quick) {
-#pragma unroll
-        for (int n = 0; n < PAIR_TERMS; n++) {
+    DEVICE void take(QuickTally<MEASURES> &quick) {
+        FOR_TERMS(n, MEASURES) {
             totals[n] +=
-                int64_t(int32_t(quick.coarse[n] - quick.pairs * __float_as_uint(QuickTally::COARSE))) *
-                    (1 << 22) +
-                int32_t(quick.fine[n] - quick.pairs * __float_as_uint(QuickTally::FINE));
+                int64_t(int32_t(quick.coarse[n] - quick.pairs * __float_as_uint(quick.COARSE))) * (1 << 22) +
+                int32_t(quick.fine[n] - quick.pairs * __float_as_uint(quick.FINE));
             quick.coarse[n] = quick.fine[n] = 0;
         }
         quick.pairs = 0;
@@ -82,13 +86,11 @@ struct Tally {
     /* For terms of any size. */
     DEVICE void add_slowly(const State &state, const PairProducts &pair) {
         if (pair.size < 0x1p16f) {
-#pragma unroll
-            for (int n = 0; n < PAIR_TERMS; n++)
-                totals[n] += llrint(double(pair.left[n]) * pair.right[n] * 0x1p32);
+            FOR_TERMS(n, MEASURES)
+            totals[n] += llrint(double(pair.left[n]) * pair.right[n] * 0x1p32);
             return;
         }
-#pragma unroll
-        for (int n = 0; n < PAIR_TERMS; n++) {
+        FOR_TERMS(n, MEASURES) {
             Sum sum = {0, 0};
             sum_add(&sum, double(pair.left[n]) * pair.right[n]);
             atomic_add(&state.sums[(SUM_LJ + n) * SUM_STRIPES].whole, sum.whole);
@@ -97,9 +99,8 @@ struct Tally {
     }
 
     DEVICE void hand_in(const State &state) const {
-#pragma unroll
-        for (int n = 0; n < PAIR_TERMS; n++)
-            accumulate_sum(&state, SumIndex(SUM_LJ + n), {0, totals[n]});
+        FOR_TERMS(n, MEASURES)
+        accumulate_sum(&state, SumIndex(SUM_LJ + n), {0, totals[n]});
     }
 };
 

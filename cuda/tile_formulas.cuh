@@ -85,8 +85,10 @@ template <FormulaName NAME> struct Formula {
         return {energy, over_r * (model.force_unit * units.length), pair.d, 1.0f};
     }
 
-    /* The force of atom j on atom i, however strong. Adds the pair to the tally, unless that is null. */
-    DEVICE FixedForce any_force(const ForceView &view, int i, int j, TilePair pair, Tally *tally) const {
+    /* The force of atom j on atom i, however strong. Adds the pair to the tally too. */
+    template <Measure MEASURES>
+    DEVICE FixedForce any_force(const ForceView &view, int i, int j, TilePair pair,
+                                Tally<MEASURES> &tally) const {
         float over_r = force_over_r(pair, true, false);
         if (!is_weak(over_r * over_r * pair.r2)) {
             pair.d = vec_scale(inverse(units.length),
@@ -94,10 +96,11 @@ template <FormulaName NAME> struct Formula {
             pair.r2 = vec_dot(pair.d, pair.d);
             over_r = force_over_r(pair, true, false);
         }
-        if (tally)
-            tally->add_slowly(view.state, products(pair, true, over_r));
+        if (MEASURES != MEASURE_NOTHING)
+            tally.add_slowly(view.state, products(pair, true, over_r));
         /* The unit of length is a power of two, so leaving it changes no bit of the force. */
-        return strong_pair_force(&view, i, j, over_r * inverse(units.length), vec_scale(units.length, pair.d));
+        return strong_pair_force(&view, i, j, over_r * inverse(units.length),
+                                 vec_scale(units.length, pair.d));
     }
 
   private:

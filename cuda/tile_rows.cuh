@@ -11,11 +11,11 @@
 
 namespace gpu {
 
-template <typename F, typename L, bool MEASURES> class Row {
+template <typename F, typename L, Measure MEASURES> class Row {
     const Batch<L> &batch;
     BatchSpace<L> &space = batch.space;
     F formula = {batch.view.field.pairs, batch.pass.units};
-    Tally &tally;
+    Tally<MEASURES> &tally;
     int cluster;
     RowEnds ends;
     const uint16_t *next = space.rows[batch.warp] + lane_number(); /* this lane's entry */
@@ -26,7 +26,7 @@ template <typename F, typename L, bool MEASURES> class Row {
         const float2 *lj_row;
     } members[CLUSTER];
     uint32_t sums[CLUSTER][3] = {};
-    QuickTally quick;
+    QuickTally<MEASURES> quick;
     int done = 0; /* entries, of the whole warp */
 
     /* What tells whether all was weak. Coulomb's force alone is bounded more cheaply by the last two. */
@@ -35,7 +35,7 @@ template <typename F, typename L, bool MEASURES> class Row {
     float largest_tag = 0.0f; /* of a candidate */
 
   public:
-    DEVICE Row(const Batch<L> &of, Tally &to, int number, RowEnds with)
+    DEVICE Row(const Batch<L> &of, Tally<MEASURES> &to, int number, RowEnds with)
         : batch(of), tally(to), cluster(number), ends(with) {
 #pragma unroll
         for (int k = 0; k < CLUSTER; k++)
@@ -51,7 +51,7 @@ template <typename F, typename L, bool MEASURES> class Row {
         else
             take_turns_with_lj<1>();
 #pragma unroll 1
-        while (F::IS_QUICK && !MEASURES && L::WARPS < CLUSTERS && done + WARP < ends.all)
+        while (F::IS_QUICK && MEASURES == MEASURE_NOTHING && L::WARPS < CLUSTERS && done + WARP < ends.all)
             take_turns<2, 0, false>();
 #pragma unroll 1
         while (done < ends.all)
@@ -59,7 +59,7 @@ template <typename F, typename L, bool MEASURES> class Row {
         if (!__all_sync(WHOLE_WARP, was_weak() && quick.holds()))
             return mend();
         add_to_members();
-        if (MEASURES)
+        if (MEASURES != MEASURE_NOTHING)
             tally.take(quick);
     }
 
@@ -67,7 +67,7 @@ template <typename F, typename L, bool MEASURES> class Row {
     /* How many members take the turns with Lennard-Jones as if they had it. */
     DEVICE int lj_members() const {
         unsigned bits = unsigned(batch.head.origin.tag) >> cluster * CLUSTER;
-        return bits & 4 || !F::IS_QUICK || MEASURES ? CLUSTER : bits & 2 ? 2 : 1;
+        return bits & 4 || !F::IS_QUICK || MEASURES == MEASURE_ALL ? CLUSTER : bits & 2 ? 2 : 1;
     }
 
     /* An entry is a slot times 4, which saves a shift. */
@@ -110,8 +110,8 @@ template <typename F, typename L, bool MEASURES> class Row {
                 r2[k] = __float_as_int(pair.r2);
                 if (k < WITH_LJ || !F::IS_QUICK)
                     strength2 = fmaf(over_r * over_r, pair.r2, strength2);
-                if (MEASURES)
-                    quick.add<true>(formula.products(pair, k < WITH_LJ, over_r));
+                if (MEASURES != MEASURE_NOTHING)
+                    quick.template add<true>(formula.products(pair, k < WITH_LJ, over_r));
             }
             if (F::IS_QUICK)
                 closest = least_of(least_of(closest, r2[0], r2[1]), r2[2], r2[3]);
@@ -194,7 +194,7 @@ template <typename F, typename L, bool MEASURES> class Row {
                 const int added[] = {int(bits.x - ROUNDER_BITS), int(bits.y - ROUNDER_BITS),
                                      int(bits.z - ROUNDER_BITS)};
                 int j = batch.candidates[entry / 4];
-                FixedForce force = formula.any_force(batch.view, i, j, pair, MEASURES ? &tally : nullptr);
+                FixedForce force = formula.any_force(batch.view, i, j, pair, tally);
                 fixed_add(&total, force);
                 if (force.x == added[0] && force.y == added[1] && force.z == added[2])
                     continue;

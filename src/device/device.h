@@ -100,10 +100,10 @@ void device_fill_words(Device *device, void *words, int32_t value,
 void device_set_box(Device *device, const Box *box);
 
 /* For the kernels that are launched from now on. */
-static inline void device_enter_step(Device *device, int offset, bool rebuilds, bool measures) {
+static inline void device_enter_step(Device *device, int offset, bool rebuilds, Measure measures) {
     device->state.offset = offset;
     device->state.rebuilds = rebuilds;
-    device->state.measures = measures;
+    device->state.measures = (uint8_t)measures;
 }
 
 static inline void enter_phase(Device *device, Phase phase) {

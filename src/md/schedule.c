@@ -26,12 +26,13 @@ static StepWork work_at(int64_t step, Footing footing, const Horizon *horizon, c
     StepWork work = {
         .computes = footing != ON_STEP, .finishes = footing == DRIFTED, .starts = step < horizon->last_step};
     work.observes = work.computes && (step == horizon->next_observation || !work.starts);
-    work.measures = work.observes;
+    work.measures = work.observes ? MEASURE_ALL : MEASURE_NOTHING;
     for (int n = 0; n < couplings->count; n++) {
         if (steps_until(&couplings->list[n], step) > 0)
             continue;
         work.couplings |= 1U << n;
-        work.measures |= work.computes && couplings->list[n].needs_virial;
+        if (work.computes && !work.observes && couplings->list[n].needs_virial)
+            work.measures = MEASURE_PRESSURE;
     }
     return work;
 }

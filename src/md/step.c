@@ -34,7 +34,7 @@ static bool moves_with_forces(const Md *md, StepWork work) {
  * work, so md/runner.c can either call it each time or record it once as a graph. */
 void md_step(const Md *md, StepWork work, int offset) {
     Device *device = md->device;
-    device_enter_step(device, offset, work.rebuilds, work.measures);
+    device_enter_step(device, offset, work.rebuilds, (Measure)work.measures);
     if (work.rebuilds) {
         migrate(&md->domain->migration); /* atoms go to the rank that now owns them, sorted by cell */
         device_fork(device, PME_QUEUE);  /* PME needs no more, so a GPU begins it beside the next two */
@@ -53,5 +53,5 @@ void md_step(const Md *md, StepWork work, int offset) {
     if (work.starts)
         forces_follow_atoms(md->forces); /* virtual sites follow their parents */
     agree_on_status(md->reduction);      /* has any atom, on any rank, moved too far? */
-    device_enter_step(device, BETWEEN_STEPS, false, false);
+    device_enter_step(device, BETWEEN_STEPS, false, MEASURE_NOTHING);
 }

@@ -11,6 +11,7 @@ from support.reference import Reference, length
 from test_forces import LENNARD_JONES
 from test_lists import check_last_step
 from test_minimize import check_hydrogen_in_oxygen, minimize
+from test_potentials import SYSTEMS as SYSTEMS_WITH_TABLES
 from test_potentials import everything
 
 EMULATED = SLABMD.parent / "tests" / "slabmd-emulated"
@@ -138,6 +139,27 @@ def test_bits_depend_on_the_system_alone(card, make):
     for options in ({"skin": 0.02, "energy_every": 1}, {"ranks": 2, "env": OTHER_CARD, "energy_every": 5}):
         other = card.run(path, steps=5, **options)
         assert (other.checksum, other.final) == (first.checksum, first.final)
+
+
+@pytest.mark.parametrize("lj", [{}, switched("gromacs_force_switch")], ids=["cut", "switched"])
+def test_a_barostat_finds_the_same_pressure_without_the_energies(card, lj):
+    path = with_close_pairs(ions(PME, **lj)).write(card.folder / "system.h5")
+    options = {"steps": 6, "dt": 1e-6, "thermostat": "bussi", "temperature": 1, "barostat": "anisotropic"}
+    options["barostat_time"] = 5e-5
+    first, *others = (
+        card.run(path, **options | changes)
+        for changes in ({"energy_every": 1}, {"energy_every": 6}, {"energy_every": 6, "env": OTHER_CARD})
+    )
+    assert len(set(first.series("volume"))) >= 3
+    assert all((other.checksum, other.final) == (first.checksum, first.final) for other in others)
+
+
+def test_cubes_with_charges_and_tables_alone(card):
+    system = SYSTEMS_WITH_TABLES["one table"]()
+    system = system.but(charge=np.resize([0.3, -0.3], len(system)), coulomb=PME | {"tolerance": 2e-3})
+    on_card, on_cpu = (card.run(system, steps=2, frames=1, backend=backend) for backend in ("cuda", "cpu"))
+    assert on_card.frames("force") == pytest.approx(on_cpu.frames("force"), abs=5e-3)
+    assert on_card.final["coulomb"] == pytest.approx(on_cpu.final["coulomb"], rel=1e-5)
 
 
 @pytest.mark.parametrize(("kind", "atoms"), [("disks", 102400), ("chain", 12000)])

@@ -129,7 +129,7 @@ static bool migrate_all(void) {
     bool full = false;
     FOR_RANKS(rank) {
         Device *device = &rank->device;
-        device_enter_step(device, 0, true, false);
+        device_enter_step(device, 0, true, MEASURE_NOTHING);
         memset(rank->migrate.cells.start[ZONE_HOME], 0, 17 * sizeof(int));
         memset(rank->migrate.out.counts, 0, RANKS * sizeof(int32_t));
         LAUNCH(device, stage_atoms, &rank->migrate, rank->migrate.atoms.capacity);

@@ -22,7 +22,9 @@ static void check_couplings(const Couplings *couplings, int64_t step, StepWork w
         assert_int_equal(work.couplings >> n & 1, is_due);
         needs_virial |= is_due && coupling->needs_virial;
     }
-    assert_int_equal(work.measures, work.computes && (needs_virial || work.observes));
+    assert_int_equal(work.measures, work.observes                   ? MEASURE_ALL
+                                    : work.computes && needs_virial ? MEASURE_PRESSURE
+                                                                    : MEASURE_NOTHING);
 }
 
 /* Follows the schedule from a full step to the horizon's last, as md/runner.c does. */

@@ -10,7 +10,7 @@ static void *create(const ForceContext *context) {
 
 static void measure_rigid_exclusions(Lists *lists) {
     RigidArguments rigid = {.view = *lists_view(lists)};
-    if (rigid.state.measures && lists->field->has_rigid_exclusions)
+    if (rigid.state.measures == MEASURE_ALL && lists->field->has_rigid_exclusions)
         LAUNCH(lists->device, rigid_exclusions, &rigid, rigid.view.atoms.capacity);
 }
 
