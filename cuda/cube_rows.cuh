@@ -14,6 +14,14 @@ struct CubePass {
     Grains grains;
     const Position *positions; /* with the tags that the pass needs */
     Zone zone;
+
+    /* So many cubes are taken backwards. If every other step does that, a step begins with the rows that the
+     * last one has left in the cache. */
+    int reversed = 0;
+
+    DEVICE int cube_of_block() const {
+        return int(blockIdx.x) < reversed ? reversed - 1 - int(blockIdx.x) : int(blockIdx.x);
+    }
 };
 
 struct Neighbour {
@@ -116,7 +124,7 @@ class Cube {
         if (view.state.rebuilds)
             await_previous_kernel();
         if (pass.zone == ZONE_HOME) {
-            open_part(int(blockIdx.x));
+            open_part(pass.cube_of_block());
             read_head();
         } else {
             read_head();
@@ -199,7 +207,7 @@ class Cube {
 
   private:
     DEVICE void read_head() {
-        head = list.heads[blockIdx.x + (pass.zone == ZONE_HOME ? 0 : list.groups.slots[ZONE_HOME])];
+        head = list.heads[pass.cube_of_block() + (pass.zone == ZONE_HOME ? 0 : list.groups.slots[ZONE_HOME])];
     }
 
     DEVICE const int *candidates() const {

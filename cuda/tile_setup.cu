@@ -84,7 +84,7 @@ TileList::TileList(Device *on, const PairModel &model, Grains in) : PairList(on,
         model.types_without_lj ? 0.9999f * (sqrtf(model.cutoff2) - sqrtf(model.coulomb_cutoff2)) : -1.0f;
     tuning().group_size = [](double /* atoms */, double /* neighbours */) { return TILE; };
     /* In picoseconds on an H200. */
-    tuning().pruned = 0.73f;
+    tuning().pruned = 0.82f;
     tuning().build_per_neighbour = 0.6f;
     tuning().build_per_atom = 650.0f;
     tuning().build_per_rebuild = 3.5e7f;
@@ -104,12 +104,14 @@ void TileList::choose_layout(const ForceView &view, double neighbours, double pe
     if (neighbours >= view.atoms.capacity) { /* a tiny system, which is quickest in many short batches */
         layout = DEEP_LAYOUT;
         arrays.room = arrays.wide_room = TILE + DeepLayout::THREADS;
-    } else if (view.atoms.capacity / TILE < 20 * multiprocessors()) {
+    } else if (is_uneven || view.atoms.capacity / TILE < 20 * multiprocessors()) {
         layout = SMALL_LAYOUT;
         arrays.room = SmallLayout::ROOM;
         arrays.wide_room = SmallLayout::THREADS;
     } else {
-        layout = is_quick && per_tile < 0.95 * ShallowLayout::ROOM ? SHALLOW_LAYOUT : DEEP_LAYOUT;
+        auto batches_with = [&](int room) { return ceil(per_tile / (0.95 * room)); };
+        bool needs_no_more = batches_with(ShallowLayout::ROOM) == batches_with(DeepLayout::ROOM);
+        layout = is_quick && needs_no_more ? SHALLOW_LAYOUT : DEEP_LAYOUT;
         arrays.room = layout == SHALLOW_LAYOUT ? ShallowLayout::ROOM : DeepLayout::ROOM;
         arrays.wide_room = 2 * DeepLayout::THREADS;
     }
@@ -120,6 +122,7 @@ void TileList::plan(const ForceView &view, double neighbours) {
     /* The members reach as far as one atom would if its radius were longer by that of a ball of 24. */
     double per_tile = 0.5 * fmin(pow(cbrt(neighbours) + cbrt(24.0), 3), view.atoms.capacity) + TILE;
     int room = arrays.room;
+    is_uneven |= per_tile < 0.6 * room && wanted.taken[ZONE_HOME] > 1.2 * groups.slots[ZONE_HOME];
     choose_layout(view, neighbours, per_tile);
     arrays.groups = groups;
     if (room > 2 * arrays.room) { /* what such different batches have taught is of no use */

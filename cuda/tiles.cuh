@@ -52,8 +52,8 @@ template <int WARPS_, int DEPTH_, int BLOCKS_> struct Layout {
     static_assert(DEPTH % 4 == 2 && DEPTH < WARP);
 };
 
-/* A small system waits for its slowest block, so there a cluster has a warp to itself. A large one is
- * quickest with the most blocks that a multiprocessor can hold. */
+/* A small system waits for its slowest block, so there a cluster has a warp to itself. So it has where
+ * the density is uneven. Any other system is quickest with the most blocks that a multiprocessor can hold. */
 using SmallLayout = Layout<8, 30, 4>;
 using ShallowLayout = Layout<4, 26, 6>;
 using DeepLayout = Layout<4, 30, 5>;
@@ -89,6 +89,7 @@ class TileList : public PairList {
     TileUnits units = {};
     FormulaName formula = ANY_FORMULA;
     LayoutName layout = SMALL_LAYOUT;
+    bool is_uneven = false; /* many tiles have far more candidates than the mean density gives them */
     Buffer heads = {}, candidates = {}, skips = {};
     Estimate batches[ZONE_COUNT];
 };

@@ -33,6 +33,7 @@ typedef struct {
     Model *model; /* whose box and PME grid follow the run */
     Plan plan;
     Graphs graphs;
+    int longest_segment; /* in steps */
 
     Cursor cursor;
     int64_t last_step;

@@ -96,6 +96,8 @@ static void assemble(Simulation *sim, Share *share, Pieces *pieces, const Backen
     Md md = {&sim->device, &sim->reduction, &sim->domain,  &sim->forces,
              integrator,   &sim->couplings, &sim->observer};
     runner_init(&sim->runner, md, sim->model, skin, options->balance);
+    if (options->force_tolerance > 0) /* its cycles have all lengths, and it ends before long graphs pay */
+        sim->runner.longest_segment = 4;
     sim->observables = observables_create(model, &sim->field);
     sim->collector = (Collector){.atoms = &sim->domain.atoms,
                                  .comm = sim->comm,
