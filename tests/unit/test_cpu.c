@@ -72,7 +72,7 @@ static int64_t *listed_pairs(CpuIsa isa, const Sample *sample, Layout layout) {
     for (int number = 0; number < rank_count(layout); number++) {
         Rank *rank = open_rank(isa, sample, layout, number);
         const ForceView *view = &rank->view;
-        rank->view.state.measures = true;
+        rank->view.state.measures = MEASURE_ALL;
         add_pair_forces(rank);
         assert_int_equal(status_of(rank)->fault[FAULT_PAIR], 0);
         for (int i = 0; i < atoms; i++)

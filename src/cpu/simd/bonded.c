@@ -4,6 +4,7 @@
 
 #include "cpu/simd/batch.h"
 #include "forces/bonded/term_kernels.h"
+#include "forces/pair/pair_kernels.h"
 
 enum { MOST_ATOMS = 4 };
 _Static_assert(sizeof(Parameters) == 2 * sizeof(Quad), "a row of parameters is two records");
@@ -174,4 +175,66 @@ void PER_ISA(add_term_forces)(const ForceView *view) {
     add_class(view, TERMS_TORSION, &terms);
     for (int n = view->lists.term_start[TERMS_CMAP]; n < view->lists.term_start[TERM_CLASSES]; n++)
         add_one_term(view, n);
+}
+
+/* ---- Listed pairs ---- */
+
+INLINE void find_pairs(const PairModel *model, const Metric *box, Terms *terms) {
+    float r2[BATCH];
+    for (int n = 0; n < terms->count; n++) {
+        Vec d = link_of(box, terms, n, 1, 0);
+        r2[n] = vec_dot(d, d);
+        set_gradient(terms, n, 0, d);
+    }
+    const Rows *ends = terms->positions;
+    FOR_STYLES(style, terms, STYLE_EXCLUSION, STYLE_FIRST_ANGLE - 1) {
+        for (int n = 0; n < terms->count && style != STYLE_SCALED_PAIR; n++) {
+            Parameters row = parameters_in(terms, n, style);
+            ListedResult result = listed_evaluate(model, &row, position_in_rows(&ends[0], n).tag,
+                                                  position_in_rows(&ends[1], n).tag, r2[n]);
+            set_slope(terms, n, style, result.broken ? NAN : result.force_over_r);
+        }
+    }
+}
+
+INLINE void add_one_pair(const ForceView *view, ListedPair pair, PairSums *sums) {
+    add_opposite_forces(view, pair.atom, pair.partner,
+                        listed_pair_force(view, view->atoms.position, pair, sums));
+}
+
+static void measure_listed_pairs(const ForceView *view) {
+    PairSums sums = {0};
+    for (int left = view->lists.counts->listed; left > 0; left--) {
+        add_one_pair(view, view->lists.listed[left - 1], &sums);
+        if (left % 65536 == 1) { /* before a Sum must be carried, and at the end */
+            accumulate_pairs(&view->state, &sums);
+            sums = (PairSums){0};
+        }
+    }
+}
+
+void PER_ISA(add_listed_forces)(const ForceView *view) {
+    if (view->state.measures) {
+        measure_listed_pairs(view);
+        return;
+    }
+    const PairModel model = view->field.pairs;
+    const Metric box = *box_of(view);
+    const int count = view->lists.counts->listed;
+    Terms terms = {0};
+    for (int first = 0; first < count; first += BATCH) {
+        const ListedPair *pairs = view->lists.listed + first;
+        terms.count = lesser(BATCH, count - first);
+        for (int n = 0; n < terms.count; n++) {
+            terms.atoms[0][n] = pairs[n].atom;
+            terms.atoms[1][n] = pairs[n].partner;
+            terms.rows[n] = pairs[n].row;
+        }
+        load_terms(view, 2, &terms);
+        find_pairs(&model, &box, &terms);
+        add_usual_forces(view, 2, &terms);
+        for (int n = 0; n < terms.count; n++)
+            if (!terms.is_usual[n])
+                add_one_pair(view, pairs[n], NULL);
+    }
 }

@@ -67,11 +67,14 @@ void PER_ISA(measure_virial)(Meter *meter, const Pairs *pairs, int count) {
             virial[3 + axis][n] = pairs[n].force_over_r * d[axis / 2] * d[axis ? 2 : 1];
         }
     }
-    for (int part = 0; part < TENSOR_PARTS; part++)
+    for (int part = 0; part < (meter->state->measures == MEASURE_ALL ? TENSOR_PARTS : 3); part++)
         PER_ISA(measure_term)(meter, TERM_VIRIAL + part, virial[part], count);
 }
 
 void PER_ISA(measure_run)(Meter *meter, const PairModel *shared, const Run *run) {
+    PER_ISA(measure_virial)(meter, run->pairs, run->count);
+    if (meter->state->measures != MEASURE_ALL)
+        return;
     const PairModel copy = *shared, *model = &copy;
     Floats energy[TERM_VIRIAL][LONGEST_RUN];
     for (int n = 0; n < run->count; n++) {
@@ -91,7 +94,6 @@ void PER_ISA(measure_run)(Meter *meter, const PairModel *shared, const Run *run)
     for (int term = 0; term < TERM_VIRIAL; term++)
         if (has_term[term])
             PER_ISA(measure_term)(meter, term, energy[term], run->count);
-    PER_ISA(measure_virial)(meter, run->pairs, run->count);
 }
 
 void PER_ISA(close_meter)(Meter *meter) {

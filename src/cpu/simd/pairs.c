@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "cpu/simd/bonded.h"
 #include "cpu/simd/meter.h"
-#include "cpu/simd/singles.h"
 #include "cpu/simd/tabulated.h"
 
 typedef struct {

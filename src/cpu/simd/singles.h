@@ -7,6 +7,5 @@
 
 void PER_ISA(add_strong_pair)(const ForceView *view, int i, int j, float force_over_r);
 void PER_ISA(add_strong_tabulated)(const ForceView *view, int i, int j, float force_over_r);
-void PER_ISA(add_listed_forces)(const ForceView *shared);
 
 #endif
