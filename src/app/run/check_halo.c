@@ -107,7 +107,9 @@ static void enter_expected(const Simulation *sim, Snapshot own, Balance balance[
         int end = kind->exclusions + kind->listed_pairs + kind->terms;
         for (int n = 0; n < end; n++) {
             const KindTerm *term = &model->kind_terms[kind->first + n];
-            if (!is_listed(&sim->field, kind, term))
+            bool is_partners = term->style < STYLE_FIRST_ANGLE &&
+                               term->offset[0] < 0; /* the atom with the lower id brings a pair */
+            if (is_partners || !is_listed(&sim->field, kind, term))
                 continue;
             int32_t ids[MAX_TERM_ATOMS] = {atom->id};
             for (int k = 1; k < MAX_TERM_ATOMS; k++)
@@ -127,11 +129,9 @@ static void enter_listed(Simulation *sim, Snapshot own, Balance balance[STYLE_CO
         device_fetch(device, sim->field.tables.parameters, sim->field.parameter_rows, sizeof *rows);
     ListedPair *pairs = device_fetch(device, lists->listed, counts.listed, sizeof *pairs);
     BondedTerm *terms = device_fetch(device, lists->terms, lists->term_start[TERM_CLASSES], sizeof *terms);
-    for (const ListedPair *pair = pairs; pair < pairs + counts.listed;
-         pair++) { /* in the kinds of both atoms */
-        int32_t ids[] = {entries[pair->atom].id, entries[pair->partner].id, entries[pair->atom].id};
+    for (const ListedPair *pair = pairs; pair < pairs + counts.listed; pair++) {
+        int32_t ids[] = {entries[pair->atom].id, entries[pair->partner].id};
         enter(&balance[rows[pair->row].style], 1, ids, 2);
-        enter(&balance[rows[pair->row].style], 1, ids + 1, 2);
     }
     for (int which = 0; which < TERM_CLASSES; which++) {
         for (int n = 0; n < counts.terms[which]; n++) {

@@ -44,19 +44,22 @@ static void upload_parameters(Device *device, const Model *model, int first_row[
 }
 
 bool is_listed(const ForceField *field, const Kind *kind, const KindTerm *pair) {
-    return pair->style != STYLE_EXCLUSION ||
-           (field->tables.pairs.screens_exclusions && !is_held_to(kind, pair->offset[0]));
+    return pair->style != STYLE_EXCLUSION || (field->tables.pairs.screens_exclusions && kind->charge != 0 &&
+                                              !is_held_to(kind, pair->offset[0]));
 }
 
 /* Each kind's listed pairs get a copy behind all kinds' terms, without the exclusions that need no force. */
 static KindPairs pairs_of(const Model *model, const Kind *kind, ForceField *field) {
     KindPairs pairs = {.first_listed = model->kind_term_count + kind->first};
-    for (int n = 0; n < kind->exclusions + kind->listed_pairs; n++)
-        pairs.listed += is_listed(field, kind, &model->kind_terms[kind->first + n]);
-    field->has_rigid_exclusions |=
-        field->tables.pairs.screens_exclusions && pairs.listed < kind->exclusions + kind->listed_pairs;
+    for (int n = 0; n < kind->exclusions + kind->listed_pairs; n++) {
+        const KindTerm *pair = &model->kind_terms[kind->first + n];
+        pairs.listed += is_listed(field, kind, pair);
+        if (is_listed(field, kind, pair) && pair->offset[0] > 0) /* the atom with the lower id brings it */
+            field->listed_pairs += model->population[kind - model->kinds];
+    }
     for (int n = 0; n < kind->exclusions; n++) {
         int offset = model->kind_terms[kind->first + n].offset[0];
+        field->has_rigid_exclusions |= field->tables.pairs.screens_exclusions && is_held_to(kind, offset);
         pairs.farthest_exclusion = greater(pairs.farthest_exclusion, abs(offset));
         if (offset >= -32 && offset < 32)
             pairs.near_exclusions |= (uint64_t)1 << (offset + 32);
@@ -72,7 +75,7 @@ static void upload_kinds(Device *device, const Model *model, ForceField *field) 
     FieldTables *tables = &field->tables;
     KindPairs *pairs = allocate(model->kind_count, sizeof *pairs);
     KindTraits *traits = allocate(model->kind_count, sizeof *traits);
-    int64_t listed_ends = 0;
+
     for (int n = 0; n < model->kind_count; n++) {
         const Kind *kind = &model->kinds[n];
         pairs[n] = pairs_of(model, kind, field);
@@ -81,12 +84,12 @@ static void upload_kinds(Device *device, const Model *model, ForceField *field) 
         tables->has_exclusions |= kind->exclusions > 0;
         tables->most_listed = greater(tables->most_listed, pairs[n].listed);
         tables->most_terms = greater(tables->most_terms, kind->terms);
-        listed_ends += pairs[n].listed * model->population[n];
+
         if (model_has_groups(model) && !kind->leader && !kind->links && kind->mass)
             field->groups += model->population[n];
         field->triangles += is_isosceles(&kind->group) ? model->population[n] : 0;
     }
-    field->listed_pairs = listed_ends / 2;
+
     field->coupled_atoms = model_coupled_atoms(model);
     if (field->coupled_atoms &&
         !field->groups) /* without a list of groups, all atoms would be taken as free */
