@@ -107,9 +107,9 @@ static void enter_expected(const Simulation *sim, Snapshot own, Balance balance[
         int end = kind->exclusions + kind->listed_pairs + kind->terms;
         for (int n = 0; n < end; n++) {
             const KindTerm *term = &model->kind_terms[kind->first + n];
-            bool is_partners = term->style < STYLE_FIRST_ANGLE &&
-                               term->offset[0] < 0; /* the atom with the lower id brings a pair */
-            if (is_partners || !is_listed(&sim->field, kind, term))
+            /* Of a pair's two atoms, that with the lower id brings it. */
+            if ((term->style < STYLE_FIRST_ANGLE && term->offset[0] < 0) ||
+                !is_listed(&sim->field, kind, term))
                 continue;
             int32_t ids[MAX_TERM_ATOMS] = {atom->id};
             for (int k = 1; k < MAX_TERM_ATOMS; k++)

@@ -34,12 +34,6 @@ typedef struct {
     Sites *partial; /* as PairList's */
 } Solvent;
 
-/* A tag that spells only a type stands for a charge of some 10^-8, which is taken for none. Then a four-site
- * water's oxygen has no pairs with the solvent. */
-INLINE int32_t charge_in(const PairModel *model, int32_t tag) {
-    return tag & ~model->type_mask ? tag : 0;
-}
-
 /* The distance beyond which two atoms have no force on each other; 0 if they never have one. */
 INLINE float cutoff_between(const PairModel *model, int32_t tag_a, int32_t tag_b) {
     int types = type_pair(model, tag_a, tag_b);

@@ -153,7 +153,7 @@ void pair_tables_upload(Device *device, const Model *model, ForceField *field) {
 }
 
 int32_t species_tag(const Model *model, const ForceField *field, const Kind *kind) {
-    if (field->charge_per_tag == 0)
+    if (field->charge_per_tag == 0 || kind->charge == 0)
         return kind->type;
     double period = field->tables.pairs.type_mask + 1;
     double charge = kind->charge * sqrt(model->coulomb.constant) / field->charge_per_tag;
