@@ -72,6 +72,7 @@ static bool open_gpu(const Comm *comm, const Card *card, TransportChoice choice,
         gpu_yield_while_waiting();
     if (machine->messages.on_device)
         machine->messages.devices = comm->size / machine->ranks_per_device;
+    gpu_share_among(facts[SLICED] ? 1 : machine->ranks_per_device);
     return true;
 }
 

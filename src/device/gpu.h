@@ -21,6 +21,9 @@ int gpu_count(char *why, size_t size);
 Card gpu_select(int number);
 const Backend *gpu_backend(void); /* on the selected card */
 
+/* So many ranks' kernels run side by side on each card, and so fill it sooner. */
+void gpu_share_among(int ranks);
+
 /* From now on the host yields its core while it waits for the card, and does not spin. */
 void gpu_yield_while_waiting(void);
 

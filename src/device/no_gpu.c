@@ -14,6 +14,10 @@ Card gpu_select(int number) {
     return (Card){0};
 }
 
+void gpu_share_among(int ranks) {
+    (void)ranks;
+}
+
 void gpu_yield_while_waiting(void) {}
 
 const Backend *gpu_backend(void) {

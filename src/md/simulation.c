@@ -65,6 +65,17 @@ void simulation_observe_velocities(Simulation *sim) {
 
 /* ---- Making one ---- */
 
+/* A minimiser's cycles have all lengths, and it ends before long graphs or new plans have paid. Where steps
+ * prune the list, a thick skin does no harm. */
+static void suit_runner_to_minimizer(Runner *runner) {
+    Skin *skin = &runner->plan.skin;
+    runner->longest_segment = 4;
+    if (skin->tuned && runner->md.device->backend->tuning.pruned > 0) {
+        skin->wanted = 0.38 * skin->cutoff;
+        skin->tuned = false;
+    }
+}
+
 static void assemble(Simulation *sim, Share *share, Pieces *pieces, const Backend *backend,
                      const SimulationOptions *options) {
     const Model *model = sim->model;
@@ -96,8 +107,8 @@ static void assemble(Simulation *sim, Share *share, Pieces *pieces, const Backen
     Md md = {&sim->device, &sim->reduction, &sim->domain,  &sim->forces,
              integrator,   &sim->couplings, &sim->observer};
     runner_init(&sim->runner, md, sim->model, skin, options->balance);
-    if (options->force_tolerance > 0) /* its cycles have all lengths, and it ends before long graphs pay */
-        sim->runner.longest_segment = 4;
+    if (options->force_tolerance > 0)
+        suit_runner_to_minimizer(&sim->runner);
     sim->observables = observables_create(model, &sim->field);
     sim->collector = (Collector){.atoms = &sim->domain.atoms,
                                  .comm = sim->comm,

@@ -235,6 +235,10 @@ Card gpu_select(int number) {
                   .mixes_processes = !getenv("QUEUED_SLICED")};
 }
 
+void gpu_share_among(int ranks) {
+    (void)ranks;
+}
+
 void gpu_yield_while_waiting(void) {} /* its kernels do so anyway */
 
 /* The cells suit the CPU's search. The rest is as on a GPU, whose dear rebuilds make for a wide skin. */
