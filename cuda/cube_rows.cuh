@@ -285,7 +285,10 @@ DEVICE FixedForce add_up_forces(const ForceView &view, const CubePass &pass, Cub
     cube.each_row([&](const auto &row, const int *candidates) {
         uint32_t x = -ROUNDER_BITS * ROUND * row.rounds, y = x, z = x;
         int closest = INT32_MAX; /* the bits of a squared distance */
-        float strength2 = 0.0f;  /* the squares of the forces, added up */
+        /* The squares of the forces are added up round by round, since those of a whole row would fail the
+         * test in an ionic crystal. A round then adds less than 3 units, and 32 bits hold 512. */
+        float strength2 = 0.0f, kept = row.rounds > 512 / 3 ? 1.0f : 0.0f;
+        unsigned strongest = 0; /* the bits of such a sum, among which NaN is the greatest */
         QuickTally<MEASURE_ALL> quick;
         Tally<MEASURE_ALL> tally;
         auto add_quickly = [&](Neighbour other) {
@@ -302,11 +305,13 @@ DEVICE FixedForce add_up_forces(const ForceView &view, const CubePass &pass, Cub
                 quick.add<Potential::HAS_CHARGES>(products(other, over_r));
         };
         row.each(add_quickly, [&] {
+            strongest = max(strongest, __float_as_uint(strength2));
+            strength2 *= kept;
             if (MEASURES && quick.pairs >= 512 - ROUND)
                 tally.take(quick);
         });
         if ((Potential::WATCHES_DISTANCE ? closest > __float_as_int(potential.weak_r2)
-                                         : is_weak(strength2)) &&
+                                         : is_weak(__uint_as_float(strongest))) &&
             quick.holds()) {
             fixed_add(&total, {int32_t(x), int32_t(y), int32_t(z)});
             tally.take(quick);

@@ -33,7 +33,8 @@ typedef struct {
     Model *model; /* whose box and PME grid follow the run */
     Plan plan;
     Graphs graphs;
-    int longest_segment; /* in steps */
+    int longest_segment,
+        steps_ahead; /* that one graph may hold, and that are queued beyond the oldest segment */
 
     Cursor cursor;
     int64_t last_step;

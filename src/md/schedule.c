@@ -42,7 +42,9 @@ Segment next_segment(Cursor cursor, const Horizon *horizon, const Couplings *cou
     Segment segment = {.steps = (int)(last - cursor.step) + 1,
                        .last = work_at(last, cursor.footing, horizon, couplings)};
     segment.rebuilds = cursor.age == 0 && segment.last.computes;
-    segment.ends_cycle = segment.last.starts && cursor.age + segment.steps >= horizon->cycle_steps;
+    /* Where a coupling ends a segment anyway, a cycle that is nearly over ends too, which saves one. */
+    int given_up = segment.last.couplings && segment.steps > 1 ? horizon->cycle_steps / 6 : 0;
+    segment.ends_cycle = segment.last.starts && cursor.age + segment.steps >= horizon->cycle_steps - given_up;
     return segment;
 }
 

@@ -70,6 +70,7 @@ void simulation_observe_velocities(Simulation *sim) {
 static void suit_runner_to_minimizer(Runner *runner) {
     Skin *skin = &runner->plan.skin;
     runner->longest_segment = 4;
+    runner->steps_ahead = 8;
     if (skin->tuned && runner->md.device->backend->tuning.pruned > 0) {
         skin->wanted = 0.38 * skin->cutoff;
         skin->tuned = false;

@@ -45,9 +45,15 @@ static Cursor follow(Cursor cursor, Horizon horizon, const Couplings *couplings,
             assert_int_equal(work.observes, expected > first && (expected % row_every == 0 || !work.starts));
             check_couplings(couplings, expected, work);
 
-            /* No force is computed from lists that are older than planned, and none are renewed early. */
+            /* No force is computed from lists that are older than planned, and they are renewed early only
+             * after a coupling, and by little. */
             assert_int_equal(work.rebuilds, work.computes && age == 0);
-            age = (age + work.starts) % horizon.cycle_steps;
+            age += work.starts;
+            assert_in_range(age, 0, horizon.cycle_steps);
+            if (offset < segment.steps - 1 || !segment.ends_cycle)
+                continue;
+            assert_true(age == horizon.cycle_steps || (work.couplings && 6 * age >= 5 * horizon.cycle_steps));
+            age = 0;
         }
         cursor = cursor_after(cursor, &segment);
     }
