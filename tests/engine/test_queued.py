@@ -33,7 +33,7 @@ SCENARIOS = {
     "pme": (lambda: samples.water(samples.WATER_PME, (4, 4, 4)), {"thermostat": "langevin", "skin": 0.03}),
     "barostat": (
         lambda: samples.water(samples.WATER_PME, (4, 4, 4)),
-        {"thermostat": "bussi", "barostat": "anisotropic", "barostat_time": 0.75},
+        {"thermostat": "bussi", "barostat": "anisotropic", "barostat_time": 0.75, "steps": 240},
     ),
     "sites": (
         lambda: molecules(constrained=True, tilt=(1.8, 0, -1.8), thermostat="bussi", temperature=2.0).but(
@@ -78,7 +78,8 @@ def on_cpu(tmp_path_factory):
     def run(name):
         make, options = SCENARIOS[name]
         path = make().write(slabmd.folder / f"{name}.h5")
-        options = options | {"steps": STEPS, "energy_every": STEPS}
+        steps = options.get("steps", STEPS)  # enough for segments to come again
+        options = options | {"steps": steps, "energy_every": steps}
         return path, options, slabmd.run(path, **options)
 
     return run

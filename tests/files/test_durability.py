@@ -90,12 +90,22 @@ def test_kill_9_at_random_moments(slabmd, start, kills):
     assert_continues_as_one_run(slabmd, start)
 
 
+def first_frame_of_growing_file(path, tries=5):
+    """As the manual says, a reader must open the file again if it has grown meanwhile."""
+    try:
+        with h5py.File(path) as file:
+            return file["particles/trajectory/position/value"][0]
+    except (OSError, KeyError):
+        if tries == 1:
+            raise
+        return first_frame_of_growing_file(path, tries - 1)
+
+
 def test_a_running_job_can_be_read_but_not_disturbed(slabmd, start):
     with running(slabmd):
         for mode in "--append", "--overwrite":
             assert "in use by another running job" in slabmd(*JOB[:-1], mode, status=2).stderr
-        with h5py.File(slabmd.folder / "out.h5md") as file:
-            assert file["particles/trajectory/position/value"][0].shape == (256, 3)
+        assert first_frame_of_growing_file(slabmd.folder / "out.h5md").shape == (256, 3)
     assert_continues_as_one_run(slabmd, start)
 
 
