@@ -1,4 +1,5 @@
-/* The JSON writer's output, byte for byte. tests/files/test_report.py gives whole reports to a real parser. */
+/* The JSON writer's output, byte for byte. tests/files/test_report.py gives whole reports to a real parser.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
