@@ -20,7 +20,7 @@ from support.system import System
 ROOT = Path(__file__).resolve().parents[2]
 SLABMD = Path(os.environ.get("SLABMD", ROOT / "build" / "slabmd")).resolve()
 MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun.mpich" if shutil.which("mpirun.mpich") else "mpirun"))
-WRAPPER = shlex.split(os.environ.get("SLABMD_WRAPPER", ""))  # a checker that starts each rank
+WRAPPER = shlex.split(os.environ.get("SLABMD_WRAPPER", ""))  # a checker that starts each rank on a GPU
 
 # Open MPI starts neither as root nor with more ranks than cores unless told to; other launchers ignore these.
 os.environ.setdefault("OMPI_ALLOW_RUN_AS_ROOT", "1")
@@ -94,7 +94,8 @@ class Program:
     def command(self, *arguments, ranks=1):
         """The command line, for tests that manage the process themselves. One rank needs no launcher."""
         launcher = [*MPIRUN, "-n", str(ranks)] if ranks > 1 else []
-        return [*launcher, *WRAPPER, str(self.path), *map(str, arguments)]
+        checker = WRAPPER if "cuda" in arguments else []
+        return [*launcher, *checker, str(self.path), *map(str, arguments)]
 
     def __call__(self, *arguments, ranks=1, status=0, env=None, **popen):
         """Runs exactly these arguments."""
