@@ -20,6 +20,17 @@ void draft_discard(const char *path) {
     free(draft);
 }
 
+/* This is only advice, and draft_publish() finds whatever goes wrong. */
+void draft_start_writeback(const char *path) {
+    char *draft = draft_name(path);
+    int descriptor = open(draft, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+        close(descriptor);
+    }
+    free(draft);
+}
+
 /* Some file systems cannot sync, and say so with EINVAL. */
 static int sync_path(const char *path) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);

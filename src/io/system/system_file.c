@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/draft.h"
 #include "base/memory.h"
 #include "io/identity.h"
 #include "io/system/boundary_file.h"
@@ -23,6 +24,8 @@
 #define ATOMS "/particles/all/"
 
 enum { POSITION, IMAGE, VELOCITY, MASS, CHARGE, SPECIES, POSITION_BITS, DESCENT, ATOM_STREAMS };
+
+enum { ATOMS_PER_WRITEBACK = 1 << 17 };
 
 struct SystemWriter {
     H5File file;
@@ -187,6 +190,8 @@ void system_writer_add(void *writer, const Atom *atoms, const Vec *descent, int 
         if (descent)
             h5_stream_put(&streams[DESCENT], &descent[atom - atoms]);
         kinds_visit_terms(model, atom, put_term, writer);
+        if ((atom->id + 1) % ATOMS_PER_WRITEBACK == 0)
+            draft_start_writeback(((SystemWriter *)writer)->file.path);
     }
 }
 
