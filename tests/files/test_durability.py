@@ -150,6 +150,7 @@ def test_where_locks_hold_on_one_node_a_job_on_another_waits_for_its_turn(slabmd
 def test_a_suspended_job_that_has_lost_its_locks_saves_its_state_elsewhere(slabmd, start):
     elsewhere = preload(slabmd.folder, "node", OTHER_NODE)
     command = slabmd.command("state.h5", "--backend", "cpu", "--steps", "1e9", "--energy-every", 20)
+    command += ["--checkpoint-time", "8"]  # its first checkpoint finds out
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*command, "--checkpoint", "state.h5"], cwd=slabmd.folder, **pipes) as process:
         try:
