@@ -165,18 +165,22 @@ def run_sweep(options: argparse.Namespace) -> int:
         paths.append(report.path)
         if options.scaling == "strong" and not options.no_expect and not expect and status == 0:
             expect = ["--expect", read_report(report.path)["checksum"]]
-    return show(read_runs(paths), plot)
+    return show(runs_of([read_bench_report(path) for path in paths]), plot)
 
 
-def read_runs(paths: list[Path]) -> dict[str, list[Report]]:
+def read_bench_report(path: Path) -> Report:
+    report = read_report(path)
+    if "workloads" not in report:
+        raise UserError(f"{path} is not a report of slabmd bench")
+    if is_from_each(report):
+        raise UserError(f"{path} is from bench --each, whose ranks do not share the work")
+    return report
+
+
+def runs_of(reports: list[Report]) -> dict[str, list[Report]]:
     """For each workload its runs, by rank count, each with the machine's keys too."""
     runs: dict[str, list[Report]] = {}
-    for path in paths:
-        report = read_report(path)
-        if "workloads" not in report:
-            raise UserError(f"{path} is not a report of slabmd bench")
-        if is_from_each(report):
-            raise UserError(f"{path} is from bench --each, whose ranks do not share the work")
+    for report in reports:
         for workload in report["workloads"]:
             runs.setdefault(workload["name"], []).append({**report, **workload})
     return {name: sorted(found, key=lambda run: run["ranks"]) for name, found in runs.items()}
@@ -268,7 +272,8 @@ def main() -> int:
     if options.plot:
         check_ending(options.plot, PICTURES)
         options.plot = Output(options.plot, "picture", options.overwrite, options.reports)
+    reports = [read_bench_report(path) for path in options.reports]
     if options.command == "table":
-        return show(read_runs(options.reports), options.plot)
-    scale_model.show(read_runs(options.reports), options)
+        return show(runs_of(reports), options.plot)
+    scale_model.show(runs_of(reports), scale_model.measured_links(reports), options)
     return 0

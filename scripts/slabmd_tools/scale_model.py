@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from slabmd_tools.common import Report, check_same_machine, harmless, positive, print_table, read_report
+from slabmd_tools.common import Report, check_same_machine, harmless, positive, print_table
 from slabmd_tools.grids import GRID_CHOICES, Grid, automatic_grid, grid_name, halo_pieces, squarest_grid
 from slabmd_tools.launch import UserError
 from slabmd_tools.style import plot_scaling
@@ -257,13 +257,14 @@ def measured_links(reports: list[Report]) -> dict[str, float]:
     return found | ({"courier-us": 0.0, "staging-ns": 0.0} if "bandwidth" in found else {})
 
 
-def gather_inputs(runs: list[Report], options: argparse.Namespace) -> dict[str, float]:
+def gather_inputs(
+    runs: list[Report], links: dict[str, float], options: argparse.Namespace
+) -> dict[str, float]:
     """Prints each input with where it came from."""
     given = {name: vars(options)[name] for name in INPUTS if vars(options)[name] is not None}
     assumed = {name: value for name, (_, value) in INPUTS.items() if value is not None}
     found = measured_inputs(runs, assumed | given)
-    measured = {name: value for name, value in found.items() if value is not None}
-    measured |= measured_links([read_report(path) for path in options.reports])
+    measured = {name: value for name, value in found.items() if value is not None} | links
     inputs = assumed | measured | given
     if missing := [f"--{name}" for name in INPUTS if name not in inputs]:
         raise UserError(f"the model needs a one-GPU report of slabmd bench, or {', '.join(missing)}")
@@ -305,7 +306,7 @@ def tabulate(inputs: dict[str, float], options: argparse.Namespace) -> list[tupl
     return curve
 
 
-def show(workloads: dict[str, list[Report]], options: argparse.Namespace) -> None:
+def show(workloads: dict[str, list[Report]], links: dict[str, float], options: argparse.Namespace) -> None:
     if options.workload:
         if options.workload not in workloads:
             raise UserError(f"no report has the workload {options.workload}")
@@ -313,7 +314,7 @@ def show(workloads: dict[str, list[Report]], options: argparse.Namespace) -> Non
     curves = {}
     for name, runs in (workloads or {"system": []}).items():
         print(f"\n{harmless(name)}: MODELLED {options.scaling} scaling, not measured\n")
-        inputs = gather_inputs(runs, options)
+        inputs = gather_inputs(runs, links, options)
         label = f"{name}, {inputs['atoms']:,.0f} atoms" + " a GPU" * (options.scaling == "weak")
         curves[label] = tabulate(inputs, options)
     print("\nLeft out: load imbalance, network contention, system noise, and listing the halo's atoms.")
