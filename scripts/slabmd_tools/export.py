@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import errno
+import functools
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -152,6 +153,11 @@ FORMATS = {
 }
 
 
+def write_frames(form: Format, options: argparse.Namespace, molecules: Molecules, path: Path) -> None:
+    units = {"units": options.units or "real"} if options.output.suffix == ".data" else {}
+    form.write(molecules, path, placed(molecules, options.way), **units)
+
+
 def parse_options() -> argparse.Namespace:
     parser = Parser(
         description="Writes frames for other programs, with molecules made whole.", epilog=EXAMPLES
@@ -186,10 +192,14 @@ def main() -> None:
     if options.units and path.suffix != ".data":
         raise UserError("--units goes with a .data file")
     form = FORMATS.get(path.suffix)
-    outputs = [Output(path, form.kind, options.overwrite, [options.file])] if form else []
+    jobs: list[tuple[Output, Callable[[Molecules, Path], None]]] = []
+    if form:
+        output = Output(path, form.kind, options.overwrite, [options.file])
+        jobs.append((output, functools.partial(write_frames, form, options)))
     if path.suffix in (".dcd", ".psf"):
         # Another program's PSF holds a whole topology, so even one that is named must be slabmd's own.
-        outputs.append(Output(path.with_suffix(".psf"), "PSF file", options.overwrite, [options.file], False))
+        output = Output(path.with_suffix(".psf"), "PSF file", options.overwrite, [options.file], named=False)
+        jobs.append((output, write_psf))
     if form:
         require(form.packages, f"a {form.kind}")
 
@@ -199,13 +209,8 @@ def main() -> None:
         raise UserError(f"a {path.suffix} file holds one frame, and --frames chooses {len(run.chosen)}")
     molecules = Molecules(run)
     with contextlib.ExitStack() as stack:  # no file is replaced until all are complete
-        for output in outputs:
-            partial = stack.enter_context(output.writing())
-            if form and output is outputs[0]:
-                units = {"units": options.units or "real"} if path.suffix == ".data" else {}
-                form.write(molecules, partial, placed(molecules, options.way), **units)
-            else:
-                write_psf(molecules, partial)
-    names = " and ".join(harmless(output.path) for output in outputs)
+        for output, write in jobs:
+            write(molecules, stack.enter_context(output.writing()))
+    names = " and ".join(harmless(output.path) for output, _ in jobs)
     frames = f"{len(run.chosen)} frames of " if form and not has_one_frame else ""
     print(f"wrote {names}: {frames}{run.atoms} atoms")
