@@ -67,9 +67,7 @@ def lattice_command(setup: Setup) -> Command:
 
 def region_commands(name: str, setup: Setup, command: Command) -> dict[str, list[Command]]:
     """What defines a region and each that it is made of, by their names."""
-    region = setup.regions[name]
-    if isinstance(region, str):
-        raise command.error(f"cannot use region {name} ({region})")
+    region = setup.region(name, command)
     if isinstance(region, Shape):
         return region.commands
     words = [name, "block" if region.tilt is None else "prism"]
@@ -88,8 +86,6 @@ def read_shape(setup: Setup, command: Command) -> Shape:
     commands: dict[str, list[Command]] = {}
     if command.word(1) in ("union", "intersect"):
         for name in command.words[3 : 3 + command.integer(2)]:
-            if name not in setup.regions:
-                raise command.error(f"unknown region {name}")
             commands |= region_commands(name, setup, command)
     return Shape(commands | {command.words[0]: [lattice_command(setup), command]})
 

@@ -111,11 +111,7 @@ def define_region(setup: Setup, command: Command) -> None:
 
 
 def block(name: str, command: Command, setup: Setup) -> Block:
-    if name not in setup.regions:
-        raise command.error(f"unknown region {name}")
-    region = setup.regions[name]
-    if isinstance(region, str):
-        raise command.error(f"cannot use region {name} ({region})")
+    region = setup.region(name, command)
     if isinstance(region, Shape):
         raise command.error(f"region {name} should be a block or a prism")
     return region

@@ -337,6 +337,14 @@ class Setup:
             raise AlreadyReportedError  # the fix was refused where it was defined
         return self.scenes[fix]
 
+    def region(self, name: str, command: Command) -> Block | Shape:
+        if name not in self.regions:
+            raise command.error(f"unknown region {name}")
+        region = self.regions[name]
+        if isinstance(region, str):
+            raise command.error(f"cannot use region {name} ({region})")
+        return region
+
     def group(self, name: str, command: Command) -> Mask:
         count = self.cell(command).count
         if name == "all":
