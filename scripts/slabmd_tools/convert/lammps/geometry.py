@@ -234,7 +234,7 @@ def replicate(setup: Setup, command: Command) -> None:
     size = max(len(old), terms / TERMS_PER_ATOM, 1)
     check_atom_count(size * math.prod(map(float, counts)), command.where)
     copies = grid_points(counts)
-    unwrapped = old.position + box.cartesian(old.image)
+    unwrapped = cell.unwrapped
 
     for kind, links in cell.links.items():
         crossings = np.rint(box.fractions(np.diff(unwrapped[links.atoms], axis=1))).astype(np.int64)

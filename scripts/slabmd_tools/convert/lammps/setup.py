@@ -139,6 +139,10 @@ class Cell:
         return prism_bounds(self.low, self.high, self.tilt)
 
     @property
+    def unwrapped(self) -> Floats:
+        return self.atoms.position + self.box.cartesian(self.atoms.image)
+
+    @property
     def periodic(self) -> Mask:
         return np.array([word == "p" for word in self.boundary])
 

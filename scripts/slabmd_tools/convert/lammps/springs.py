@@ -17,8 +17,7 @@ def note_points(setup: Setup, identifier: str, fix: Command) -> None:
     if setup.has_moved:
         raise fix.unsupported("after a run", "the atoms have moved")
     cell = setup.cell(fix)
-    unwrapped = cell.atoms.position + cell.box.cartesian(cell.atoms.image)
-    setup.spring_points[identifier] = cell.atoms.id.copy(), setup.group(fix.words[0], fix), unwrapped
+    setup.spring_points[identifier] = cell.atoms.id.copy(), setup.group(fix.words[0], fix), cell.unwrapped
 
 
 def add_springs(setup: Setup, topology: Topology) -> None:

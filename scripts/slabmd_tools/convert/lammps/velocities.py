@@ -39,7 +39,7 @@ def changed(setup: Setup, velocity: Floats, change: VelocityChange, command: Com
     if change.remove_drift:
         new = without_drift(new, mass)
     if change.remove_spin:
-        new = without_spin(new, mass, (cell.atoms.position + cell.box.cartesian(cell.atoms.image))[chosen])
+        new = without_spin(new, mass, cell.unwrapped[chosen])
     if change.kinetic_energy is not None:
         if not new.any():
             raise command.error("cannot reach this temperature, as the atoms do not move")
