@@ -10,6 +10,7 @@ from support.clusters import Rattle, comb, small_clusters
 from support.files import items, unwrapped
 from support.reference import Reference, kinetic_energy, length
 from support.sites import placed
+from test_minimize import minimize
 from test_sites import assert_sites_follow
 
 SYSTEMS = {"small": small_clusters, "comb": comb}
@@ -112,19 +113,8 @@ def test_the_barostat_does_the_work_that_the_pressure_says(slabmd, backend):
 def test_the_minimiser_finds_the_lengths_and_a_constrained_minimum(slabmd, backend, tmp_path):
     system = small_clusters((2, 2, 3))
     system = system.but(position=system.position + np.random.default_rng(1).normal(0, 0.03, (len(system), 3)))
-    path = system.write(tmp_path / "rough.h5")
     for ranks in (1, 2):
-        slabmd(
-            "minimize",
-            path,
-            "-o",
-            f"{ranks}.h5",
-            "--force-tolerance",
-            0.02,
-            "--backend",
-            backend,
-            ranks=ranks,
-        )
+        minimize(slabmd, system, "--force-tolerance", 0.02, ranks=ranks, name=str(ranks))
     assert np.array_equal(unwrapped(tmp_path / "1.h5"), unwrapped(tmp_path / "2.h5"))
     assert length_error_in(system, tmp_path / "1.h5") < 1e-6
     relaxed = system.but(position=unwrapped(tmp_path / "1.h5"), mass=1.0)

@@ -9,7 +9,7 @@ import pytest
 
 from support import ROOT, samples
 from support.clusters import small_clusters
-from support.files import items, unwrapped
+from support.files import items
 from support.protocols import (
     channel,
     fluid,
@@ -22,6 +22,7 @@ from support.protocols import (
     with_items,
 )
 from support.reference import kinetic_energy
+from test_minimize import minimize
 
 
 @pytest.mark.parametrize("make", [channel, pulled_slab, strained, flying_apart])
@@ -121,9 +122,9 @@ def test_frozen_atoms_need_not_start_within_their_constraints(slabmd, backend, m
 def test_the_minimiser_leaves_held_atoms_alone(slabmd, backend):
     system = samples.water(samples.REACTION_FIELD, (4, 4, 4))
     frozen = [0, 3, 6, 9, 10, 11]
-    with_items(system, groups(frozen=frozen), item("/holds/a", group="frozen")).write(slabmd.folder / "in.h5")
-    slabmd("minimize", "in.h5", "-o", "out.h5", "--force-tolerance", 200, "--backend", backend)
-    moved = abs(unwrapped(slabmd.folder / "out.h5") - system.position).max(1)
+    held = with_items(system, groups(frozen=frozen), item("/holds/a", group="frozen"))
+    _, relaxed = minimize(slabmd, held, "--force-tolerance", 200)
+    moved = abs(relaxed.position - system.position).max(1)
     assert moved[frozen].max() < 1e-9 and moved[[1, 4, 7]].min() > 1e-3
 
 
