@@ -1,28 +1,26 @@
 #include "comm/pulse.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
-#include "base/error.h"
 #include "base/memory.h"
+#include "base/worker.h"
 
 struct Pulse {
     const Backend *backend;
     uint64_t *word;
     atomic_bool stops;
-    pthread_t thread;
+    Worker *worker;
 };
 
 /* A nap counts for what was asked, however long it took. */
-static void *beat(void *context) {
+static void beat(void *context) {
     Pulse *pulse = context;
     for (uint64_t now = 0; !pulse->stops; now += PULSE_NANOSECONDS) {
         store_word(pulse->word, now);
         nanosleep(&(struct timespec){.tv_nsec = PULSE_NANOSECONDS}, NULL);
     }
-    return NULL;
 }
 
 Pulse *pulse_start(const Backend *backend) {
@@ -30,9 +28,8 @@ Pulse *pulse_start(const Backend *backend) {
     pulse->backend = backend;
     pulse->word = backend->allocate_pinned(sizeof *pulse->word);
     *pulse->word = 0;
-    int failure = pthread_create(&pulse->thread, NULL, beat, pulse);
-    if (failure)
-        fail_machine("cannot start a thread: %s", strerror(failure));
+    pulse->worker = worker_create();
+    worker_start(pulse->worker, beat, pulse);
     return pulse;
 }
 
@@ -40,7 +37,7 @@ void pulse_stop(Pulse *pulse) {
     if (!pulse)
         return;
     pulse->stops = true;
-    pthread_join(pulse->thread, NULL);
+    worker_destroy(pulse->worker);
     pulse->backend->release_pinned(pulse->word);
     free(pulse);
 }
