@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
-from support import ROOT, SLABMD, System, samples
+from support import ROOT, SLABMD, System, protocols, samples
 from support.reference import Reference
 from test_sites import molecules
 
@@ -158,6 +158,13 @@ def test_a_file_ends_on_the_bits_of_its_run_on_any_rank_count(slabmd, backend):
     for more in [], ["--each"]:
         two = bench(slabmd, *words, "--expect", one.report["checksum"], *more, ranks=2)
         assert results(two, "state.h5")["expect"] == "pass"
+
+
+def test_a_file_keeps_its_strain(slabmd):
+    path = protocols.strained().write(slabmd.folder / "strained.h5")
+    run = bench(slabmd, path.name, "--steps", 40, "--repeats", 1).report["workloads"][path.name]
+    strained, unstrained = (slabmd.run(path, steps=40, strain_rate=rate).checksum for rate in (None, 0))
+    assert strained != unstrained and run["checksum"].endswith(strained)
 
 
 def test_files_that_differ_only_in_a_velocity_do_not_compare(slabmd):

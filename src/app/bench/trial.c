@@ -22,7 +22,7 @@ enum { SEED = 1 };
 
 static bool load_system(const Bench *bench, const Trial *trial, Model *model, Share *share, Error *error) {
     const Comm *comm = bench->job->worker.comm;
-    Overrides overrides = {.friction = -1, .ewald_tolerance = -1};
+    Overrides overrides = NO_OVERRIDES;
     for (int axis = 0; axis < 3; axis++)
         overrides.copies[axis] =
             (int)fmin((double)bench->request.copies[axis] * trial->stretch[axis], INT32_MAX);

@@ -102,12 +102,8 @@ static void note_if_declined(RunRequest *request, OutputKind kind) {
 }
 
 bool run_request_parse(RunRequest *request, int count, char *const *arguments, Error *error) {
-    *request = (RunRequest){
-        .job.engine = engine_defaults,
-        .options = {
-            .overrides = {.friction = -1, .ewald_tolerance = -1, .strain_rate = NAN, .copies = {1, 1, 1}},
-            .checkpoint_time = -1,
-            .max_time = -1}};
+    *request = (RunRequest){.job.engine = engine_defaults,
+                            .options = {.overrides = NO_OVERRIDES, .checkpoint_time = -1, .max_time = -1}};
     Job *job = &request->job;
     Overrides *overrides = &request->options.overrides;
     Operands operands;

@@ -15,6 +15,10 @@ typedef struct {
     int copies[3];    /* which the model has been loaded with */
 } Overrides;
 
+/* What leaves a system as it is. Zeros would not: a strain rate of 0 removes the stored strain. */
+#define NO_OVERRIDES \
+    ((Overrides){.friction = -1, .ewald_tolerance = -1, .strain_rate = NAN, .copies = {1, 1, 1}})
+
 bool overrides_apply(const Overrides *overrides, const char *input, Model *model, Error *error);
 
 /* What a checkpoint stores, given the settings that the input had. That is the physics in force, with
