@@ -157,13 +157,17 @@ bool protocol_has_bath(const Protocol *protocol, BathMethod method) {
     return false;
 }
 
+double bath_hottest(const Bath *bath) {
+    double hottest = fmax(0, bath->temperature);
+    for (int row = 0; row < bath->schedule.rows; row++)
+        hottest = fmax(hottest, bath->schedule.values[row][1]);
+    return hottest;
+}
+
 double protocol_hottest(const Protocol *protocol) {
     double hottest = 0;
-    FOR_EACH (const Bath, bath, protocol->baths) {
-        hottest = fmax(hottest, bath->temperature);
-        for (int row = 0; row < bath->schedule.rows; row++)
-            hottest = fmax(hottest, bath->schedule.values[row][1]);
-    }
+    FOR_EACH (const Bath, bath, protocol->baths)
+        hottest = fmax(hottest, bath_hottest(bath));
     return hottest;
 }
 

@@ -173,7 +173,8 @@ static inline int deformed_axis(const Deformation *deformation) {
 
 unsigned protocol_deformed_axes(const Protocol *protocol);
 bool protocol_has_bath(const Protocol *protocol, BathMethod method);
-double protocol_hottest(const Protocol *protocol); /* the highest temperature that a bath ever has, or 0 */
+double bath_hottest(const Bath *bath);             /* the highest temperature that it ever has */
+double protocol_hottest(const Protocol *protocol); /* that of all baths, or 0 */
 
 /* The log's further columns, in the order of Energies.readings. Returns their number. */
 typedef char ReadingName[ITEM_NAME_BYTES + 16];

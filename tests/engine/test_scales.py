@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from support import System, samples
+from support.protocols import item, with_items
 from support.reference import Reference, nearest_image
 
 
@@ -152,6 +153,12 @@ def test_a_temperature_is_held_or_refused(slabmd):
     least = float(re.search(r"too low to be held.* at least (\S+)", refusal)[1])
     held = slabmd.run(crystal, temperature=least, steps=2000, energy_every=50, **options)
     assert held.series("temperature")[20:].mean() == pytest.approx(least, rel=0.05)
+
+
+@pytest.mark.parametrize("method", ["langevin", "bussi"])
+def test_a_group_cannot_be_held_too_cold_either(slabmd, method):
+    system = with_items(samples.fluid(), item("/thermostats/cold", method=method, temperature=1e-11))
+    assert "too low to be held" in slabmd.run(system, steps=2, status=2).stderr
 
 
 def test_forces_are_right_in_the_largest_box(slabmd):

@@ -199,13 +199,18 @@ double choose_force_unit(const Model *model) {
 static bool check_temperature(const Model *model, const Scales *scales, double unit, Error *error) {
     double quantum = unit / FIXED_PER_UNIT,
            least = fmax(4 * quantum * quantum * scales->length / scales->weakest, 0x1p-24);
-    if (model->settings.thermostat == THERMOSTAT_NONE || thermal_energy(model) == 0 ||
-        thermal_energy(model) >= least)
+    double coldest =
+        model->settings.thermostat == THERMOSTAT_NONE ? 0 : model_hottest(model); /* 0 for none */
+    FOR_EACH (const Bath, bath, model->protocol.baths) {
+        if (bath_hottest(bath) > 0 && (coldest == 0 || bath_hottest(bath) < coldest))
+            coldest = bath_hottest(bath);
+    }
+    if (coldest == 0 || model_boltzmann(model) * coldest >= least)
         return true;
     return error_set(error, STATUS_INPUT,
                      "the temperature of %g is too low to be held, since rounding would heat the atoms; use "
                      "0, or at least %.1e",
-                     thermal_energy(model) / model_boltzmann(model), 1.1 * least / model_boltzmann(model));
+                     coldest, 1.1 * least / model_boltzmann(model));
 }
 
 bool check_force_unit(const Model *model, double kinetic, Error *error) {
