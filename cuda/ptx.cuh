@@ -17,8 +17,7 @@ DEVICE int lane_number() {
     return int(threadIdx.x % WARP);
 }
 
-/* ---- Early starts. From sm_90 on, a kernel can start while the one before it still runs (run_early). ----
- */
+/* ---- Early starts. From sm_90 on, a kernel can start while the one before it still runs. ---- */
 
 /* Returns once the previous kernel has ended and its results can be read. */
 DEVICE void await_previous_kernel() {

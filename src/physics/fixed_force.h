@@ -13,7 +13,6 @@
 #define FIXED_PER_UNIT 0x1p22f
 #define ROUNDER 3.0f
 #define ROUNDER_BITS 0x40400000U
-#define BITS_OUTSIDE_ROUNDER_RANGE 0xBF800000U /* none is set in a float from 2 to 4, nor in +0 */
 
 /* 512 terms this large still fit in an atom's total. */
 #define LARGEST_FIXED 0x1p54f

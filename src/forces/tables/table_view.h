@@ -26,12 +26,6 @@ static inline bool is_mixture(const TableView *tables) {
     return (tables->pass == PASS_TABLE ? tables->view.field.pairs.type_count : tables->eam.elements) > 1;
 }
 
-/* Whether this is the last zone of a pass whose energies are wanted. */
-static inline bool measures_after(const TableView *tables, Zone zone) {
-    return tables->state.measures && tables->pass != PASS_DENSITIES &&
-           (zone == ZONE_HALO || !tables->view.atoms.home);
-}
-
 /* With the tags that the pass needs. */
 ANYWHERE const Position *positions_for(const TableView *tables, TablePass pass) {
     return pass == PASS_EAM_FORCES ? tables->embedding.position : tables->view.atoms.position;
