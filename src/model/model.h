@@ -184,6 +184,11 @@ static inline double model_hottest(const Model *model) {
     return fmax(fmax(settings->temperature, settings->final_temperature), protocol_hottest(&model->protocol));
 }
 
+/* Faces that follow the atoms get more room as they need it, unless restraints hold points in it. */
+static inline bool model_room_may_double(const Model *model) {
+    return model->box.following_axes && !model->restraints.count;
+}
+
 /* Whether the edges change in small steps. */
 static inline bool model_is_strained(const Model *model) {
     return model->settings.barostat.kind != BAROSTAT_NONE || model->protocol.deformations.count;

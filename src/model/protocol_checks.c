@@ -154,6 +154,14 @@ bool protocol_check_kinds(const Model *model, Error *error) {
                     first->name, bath->name);
             first = bath;
         }
+        /* Each would be mirrored alone, and mending the lengths would then take energy away. */
+        FOR_EACH (const Wall, wall, protocol->walls) {
+            if (wall->style == WALL_REFLECT && kind->links &&
+                (!wall->group || kind->groups & wall->group->bit))
+                return REFUSE("/walls/%s cannot reflect atoms with coupled constraints; use a wall with a "
+                              "force, such as harmonic",
+                              wall->name);
+        }
     }
     FOR_EACH (const Pull, pull, protocol->pulls) {
         if (!(group_mass(model, pull->group) > 0 && group_mass(model, pull->reference) > 0))

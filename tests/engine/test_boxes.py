@@ -172,3 +172,10 @@ def test_stages_may_differ_in_their_boundary_and_their_items(slabmd):
     # The second atom comes round to z = 3, is reflected back to 3, and leaves below.
     assert np.allclose(moved, [[2, 0, 0], [0, 0, -5]], atol=1e-5)
     assert result.report["stages"][2]["energy"]["initial"]["volume"] == pytest.approx(50, rel=1e-3)
+
+
+def test_fields_are_not_averaged_in_a_box_that_may_double(slabmd):
+    options = {"steps": 10, "fields": "fields.h5md", "fields_every": 10}
+    assert "faces follow" in slabmd.run(flying_apart(), fields_average=2, status=2, **options).stderr
+    assert not (slabmd.folder / "fields.h5md").exists()
+    assert slabmd.run(flying_apart(), **options).report["verdict"] == "pass"

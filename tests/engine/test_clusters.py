@@ -8,6 +8,7 @@ import pytest
 from support import System, samples
 from support.clusters import Rattle, comb, small_clusters
 from support.files import items, unwrapped
+from support.protocols import groups, item, with_items
 from support.reference import Reference, kinetic_energy, length
 from support.sites import placed
 from test_minimize import minimize
@@ -208,3 +209,15 @@ def test_too_many_constraints_are_refused(slabmd):
     assert "5 atoms with 10 constraints, but 9 make it rigid" in slabmd.run(system, steps=0, status=2).stderr
     star = linked(np.random.default_rng(1).uniform(0, 2, (3000, 3)), [(0, n) for n in range(1, 3000)])
     assert "too dense a network" in slabmd.run(star, steps=0, status=2, ranks=2).stderr
+
+
+def test_a_reflecting_wall_must_spare_coupled_atoms(slabmd):
+    chain = [[1, 1, 2 + 0.5 * n] for n in range(6)]
+    system = linked(np.array([*chain, [3, 3, 3]]), samples.runs(np.arange(6)[None], 2), [6, 6, 8])
+    system = with_items(system, item("/boundary/z", follows=0), groups(lone=[6]))
+    for_all, for_one = (
+        with_items(system, item("/walls/lid", face="z_high", style="reflect", **more))
+        for more in ({}, {"group": "lone"})
+    )
+    assert "/walls/lid cannot reflect atoms with coupled" in slabmd.run(for_all, steps=2, status=2).stderr
+    assert slabmd.run(for_one, steps=2).report["verdict"] == "pass"

@@ -73,6 +73,11 @@ static bool lay_out_fields(RunFiles *files, Error *error) {
     const bool is_averaged = files->options->fields_average > 0;
     const bool finishes_run =
         model->unfinished.steps_done > 0 && files->checkpoints.lineage.run == model->lineage.run;
+    if (is_averaged &&
+        model_room_may_double(model)) /* the samples are added up by their fraction of the box */
+        return error_set(error, STATUS_INPUT,
+                         "--fields-average cannot be used where faces follow the atoms, since the box may "
+                         "double; fix the faces, or write single frames");
     int *points = files->progress.field_points;
     simulation_field_grid(files->stage->simulation, points);
     if (outputs->append && model->box_has_moved)

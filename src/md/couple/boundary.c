@@ -38,7 +38,7 @@ void add_boundary_watch(Couplings *couplings) {
         {.extent = device_upload(couplings->device, &none, 1, sizeof none),
          .lost_margin = LOST_MARGIN * model_cutoff(model),
          .wanted_room = FOLLOWING_ROOM * model_cutoff(model),
-         .may_grow = !model->restraints.count && !couplings->forces->lists.field->tables.caps_forces,
+         .may_grow = model_room_may_double(model) && !couplings->forces->lists.field->tables.caps_forces,
          .corrections = corrections_of(model, couplings->forces->lists.field)}};
     couplings_add(couplings, (Coupling){.period = BOUNDARY_INTERVAL,
                                         .phase = BOUNDARY_INTERVAL - 1,
