@@ -54,7 +54,6 @@ static void warn_of_overrun(Outcome *outcome, const Simulation *simulation) {
 
 void outcome_note_energies(Outcome *outcome, const Simulation *simulation) {
     warn_of_overrun(outcome, simulation);
-    meter_keep_up(&outcome->meter);
     outcome->last_row = energy_row_of(simulation);
     if (outcome->rows_noted++ % outcome->row_stride != 0)
         return;

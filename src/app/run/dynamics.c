@@ -22,6 +22,7 @@ typedef struct {
 static bool watch(void *context, int64_t step) {
     const Run *run = context;
     progress_update(step);
+    meter_keep_up(&run->stage.outcome->meter);
     return stop_is_requested(run->options->max_time) || run_files_want_halt(run->files);
 }
 

@@ -45,8 +45,10 @@ static void note_descent(Minimization *work) {
 }
 
 static bool watch(void *context, int64_t step) {
+    Minimization *work = context;
     (void)step;
-    return stop_is_requested(((const Minimization *)context)->max_time);
+    meter_keep_up(&work->outcome.meter);
+    return stop_is_requested(work->max_time);
 }
 
 /* The rows on the terminal come ever further apart. */
