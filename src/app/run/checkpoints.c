@@ -104,9 +104,8 @@ bool checkpoints_open(Checkpoints *checkpoints, const RunOptions *options, Error
     CheckpointClock *clock = clock_of(checkpoints);
     clock->is_promised |= checkpoints->is_asked_for ||
                           model->unfinished.steps_done > 0; /* a long run's last job may be short */
-    checkpoints->interval = options->checkpoint_time > 0 ? options->checkpoint_time : USUAL_INTERVAL;
     if (options->checkpoint_time > 0)
-        clock->due_time = fmin(clock->due_time, clock->last_time + checkpoints->interval);
+        clock->due_time = fmin(clock->due_time, clock->last_time + options->checkpoint_time);
     bool would_replace = is_named && !is_input && !outputs->overwrite && !clock->is_claimed &&
                          output_holds_data(outputs, OUTPUT_CHECKPOINT);
     return !rank_0_says(checkpoints, would_replace) || check_old_checkpoint(checkpoints, options, error);
@@ -152,11 +151,11 @@ bool checkpoint_conclude(Checkpoints *checkpoints, int64_t step, bool is_last, E
     return true;
 }
 
-void checkpoint_restart_clock(Checkpoints *checkpoints) {
-    CheckpointClock *clock = clock_of(checkpoints);
+void checkpoint_restart_clock(CheckpointClock *clock, const RunOptions *options) {
     clock->is_promised = true;
     clock->last_time = seconds_since_start();
-    clock->due_time = clock->last_time + checkpoints->interval;
+    clock->due_time =
+        clock->last_time + (options->checkpoint_time > 0 ? options->checkpoint_time : USUAL_INTERVAL);
 }
 
 static bool save(Checkpoints *checkpoints, const Model *now, const FieldSums *sums) {

@@ -16,7 +16,6 @@ typedef struct {
     bool has_failed;    /* the last attempt to write */
     int64_t old_step;   /* of the checkpoint that was at the path, or 0; no earlier state replaces it */
     int64_t saved_step; /* of the last one written, or -1 */
-    double interval;    /* in seconds */
 } Checkpoints;
 
 /* Local. The model as a checkpoint of the present step has it. It shares the memory of the stage's model. */
@@ -38,7 +37,7 @@ bool checkpoint_is_due(Checkpoints *checkpoints, bool is_last, bool was_interrup
 /* Both local. One that is due is not written if the path holds a later step. Either way the clock begins
  * anew. */
 bool checkpoint_would_be_behind(const Checkpoints *checkpoints, int64_t step);
-void checkpoint_restart_clock(Checkpoints *checkpoints);
+void checkpoint_restart_clock(CheckpointClock *clock, const RunOptions *options);
 
 /* Takes note of an attempt to write one, whose failure rank 0 brings in `cause`. Only the failure of one that
  * was asked for, or of the last, ends the run. */

@@ -213,7 +213,7 @@ bool run_files_write(RunFiles *files, bool is_last, bool was_interrupted, Error 
     if (delivery->has_frame)
         note_frame(files, delivery);
     if (delivery->has_checkpoint) {
-        checkpoint_restart_clock(&files->checkpoints);
+        checkpoint_restart_clock(&files->stage->job->checkpoint_clock, files->options);
         if (files->options->fields_average)
             sampler_hand_over(&files->sampler);
     }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "app/report/results.h"
+#include "app/run/checkpoints.h"
 #include "app/run/minimization.h"
 #include "app/run/stops.h"
 #include "app/run/study_run.h"
@@ -46,14 +47,16 @@ static Model model_at_end(const Minimization *work, const Model *model) {
 }
 
 /* The result of a study's last stage is kept, however soon it comes. */
-static bool keep(Job *job, const Ending *ending, const Vec *descent, bool *is_written, Error *error) {
+static bool keep(Job *job, const RunOptions *options, const Ending *ending, const Vec *descent,
+                 bool *is_written, Error *error) {
     CheckpointClock *clock = &job->checkpoint_clock;
     const Model *end = &ending->model;
     *is_written = job->outputs.paths[OUTPUT_CHECKPOINT] &&
                   (clock->is_promised || ending->is_last || !end->stage.is_done ||
                    seconds_since_start() >= clock->due_time);
     comm_broadcast(job->comm, is_written, sizeof *is_written, 0);
-    clock->is_promised |= *is_written;
+    if (*is_written)
+        checkpoint_restart_clock(clock, options);
     return !*is_written || write_shares(job->comm, &job->outputs, OUTPUT_CHECKPOINT, end, ending->share,
                                         end->stage.descent_steps > 0 ? descent : NULL, error);
 }
@@ -94,7 +97,7 @@ bool minimize_stage(Job *job, const RunOptions *options, PlannedStage *stage, En
         *share = stage_collect_share(&work.stage);
         swap_velocities(share, velocities);
         minimization_finish(&work);
-        if (keep(job, ending, velocities, &is_written, error))
+        if (keep(job, options, ending, velocities, &is_written, error))
             show_result(&work, is_written ? job->outputs.paths[OUTPUT_CHECKPOINT] : NULL);
     }
     const Error verdict = *error;
