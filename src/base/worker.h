@@ -1,5 +1,5 @@
-/* A thread that does one task at a time for the main thread. It gets no signals, and must make no MPI or GPU
- * call. */
+/* A thread that does one task at a time for the main thread. It gets no signals. It must make no GPU call,
+ * and may call MPI only in its turn (comm/mpi_calls.h). */
 #ifndef SLABMD_BASE_WORKER_H
 #define SLABMD_BASE_WORKER_H
 

@@ -1,6 +1,5 @@
 #include "comm/courier.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/worker.h"
 #include "comm/mpi_calls.h"
 
 enum { TAG_COUNT = 1024 };
@@ -28,7 +28,7 @@ struct Courier {
     MPI_Comm mpi; /* of its own, since its reductions are in no order with the main thread's */
     bool has_own_core;
     atomic_bool stops;
-    pthread_t thread;
+    Worker *thread;
     bool tag_is_taken[TAG_COUNT];
 
     Route *routes;
@@ -120,7 +120,7 @@ static bool finish_reduction(Courier *courier) {
     return true;
 }
 
-static void *serve(void *context) {
+static void serve(void *context) {
     Courier *courier = context;
     double worked = wall_clock();
     while (!courier->stops) {
@@ -136,7 +136,6 @@ static void *serve(void *context) {
         else if (!courier->has_own_core)
             sched_yield();
     }
-    return NULL;
 }
 
 /* ---- For the main thread ---- */
@@ -150,9 +149,8 @@ Courier *courier_start(const Comm *comm, const Backend *backend) {
     backend->fill(courier->numbers, 0, MOST_REDUCED * sizeof *courier->numbers);
     comm_barrier(comm); /* MPI would spin while it waits */
     CHECK(MPI_Comm_dup(comm->handle->mpi, &courier->mpi));
-    int failure = pthread_create(&courier->thread, NULL, serve, courier);
-    if (failure)
-        fail_machine("cannot start the courier's thread: %s", strerror(failure));
+    courier->thread = worker_create();
+    worker_start(courier->thread, serve, courier);
     return courier;
 }
 
@@ -160,7 +158,7 @@ void courier_stop(Courier *courier) {
     if (!courier)
         return;
     courier->stops = true;
-    pthread_join(courier->thread, NULL);
+    worker_destroy(courier->thread);
     CHECK(MPI_Comm_free(&courier->mpi));
     courier->backend->release(courier->numbers);
     courier->backend->release_pinned(courier->desk);
