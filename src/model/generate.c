@@ -170,8 +170,7 @@ static void droplet(const Order *order, int64_t atoms, Model *model, Design *des
     model->box.edges[2] *= 3.0;
     model->atoms = fill_ball(model, radius, spacing, &design->cell);
     int64_t first = share_start(model->atoms, order->rank, order->ranks);
-    listing_init(&design->cell, (int)first,
-                 (int)(share_start(model->atoms, order->rank + 1, order->ranks) - first));
+    listing_init(&design->cell, (int)first, share_size(model->atoms, order->rank, order->ranks));
     fill_ball(model, radius, spacing, &design->cell);
     design->drift = 0.3;
 }

@@ -139,6 +139,10 @@ static inline int64_t share_start(int64_t atoms, int rank, int ranks) {
     return atoms * rank / ranks;
 }
 
+static inline int share_size(int64_t atoms, int rank, int ranks) {
+    return (int)(share_start(atoms, rank + 1, ranks) - share_start(atoms, rank, ranks));
+}
+
 typedef struct {
     const char *name; /* in files */
     int atoms;

@@ -87,10 +87,6 @@ void stage_write_system(Stage *stage, OutputKind kind, const Model *model, const
         system_writer_commit(writer, error);
 }
 
-static int share_size(const Model *model, int rank, int ranks) {
-    return (int)(share_start(model->atoms, rank + 1, ranks) - share_start(model->atoms, rank, ranks));
-}
-
 bool write_shares(const Comm *comm, Outputs *outputs, OutputKind kind, const Model *model, const Share *share,
                   const Vec *descent, Error *error) {
     if (comm->rank == 0)
@@ -106,7 +102,7 @@ bool write_shares(const Comm *comm, Outputs *outputs, OutputKind kind, const Mod
     SystemWriter *writer = system_writer_begin(outputs->paths[kind], model);
     system_writer_add(writer, share->atoms, descent, share->count);
     for (int rank = 1; rank < comm->size; rank++) {
-        int count = share_size(model, rank, comm->size);
+        int count = share_size(model->atoms, rank, comm->size);
         Atom *atoms = allocate(count, sizeof *atoms);
         Vec *velocities = descent ? allocate(count, sizeof *velocities) : NULL;
         comm_receive(comm, atoms, count * sizeof *atoms, rank);
@@ -122,10 +118,10 @@ bool write_shares(const Comm *comm, Outputs *outputs, OutputKind kind, const Mod
 
 Share stage_collect_share(Stage *stage) {
     const Comm *comm = stage->job->comm;
-    Share share = {.count = share_size(stage->model, comm->rank, comm->size)};
+    Share share = {.count = share_size(stage->model->atoms, comm->rank, comm->size)};
     share.atoms = allocate(share.count, sizeof *share.atoms);
     for (int rank = 0; rank < comm->size; rank++)
         collect_range(&stage->simulation->collector, (int)share_start(stage->model->atoms, rank, comm->size),
-                      share_size(stage->model, rank, comm->size), rank, share.atoms);
+                      share_size(stage->model->atoms, rank, comm->size), rank, share.atoms);
     return share;
 }

@@ -83,10 +83,6 @@ static void merge_kinds(const Comm *comm, const Catalogue *mine, Model *model, S
     catalogue_destroy(&all);
 }
 
-static int first_id(const Comm *comm, const Model *model, int rank) {
-    return (int)share_start(model->atoms, rank, comm->size);
-}
-
 static bool fit_protocol(const Comm *comm, Model *model, const Share *share, Error *error) {
     if (protocol_check_kinds(model, error))
         count_constraints(model, share, error);
@@ -108,8 +104,8 @@ static bool take_share(const Comm *comm, Listing *cell, const int copies[3], Mod
     tiling_enlarge(copies, model);
     if (!load_check_box(model, error))
         return false;
-    int first = first_id(comm, model, comm->rank);
-    share->count = first_id(comm, model, comm->rank + 1) - first;
+    int first = (int)share_start(model->atoms, comm->rank, comm->size);
+    share->count = share_size(model->atoms, comm->rank, comm->size);
     if (tiling_is_trivial(copies) && cell->count == share->count) {
         share->atoms = cell->atoms;
         cell->atoms = NULL;
@@ -150,8 +146,9 @@ bool load_stage(const Comm *comm, const char *path, int stage, const int copies[
                   check_size(comm, tiled_atoms(model, copies), whole ? (double)model->atoms : 0, &cause);
     if (loaded) {
         const int64_t copy_count = (int64_t)copies[0] * copies[1] * copies[2];
-        int first = whole ? 0 : first_id(comm, model, comm->rank);
-        listing_init(&cell, first, first_id(comm, model, whole ? comm->size : comm->rank + 1) - first);
+        int first = whole ? 0 : (int)share_start(model->atoms, comm->rank, comm->size);
+        listing_init(&cell, first,
+                     whole ? (int)model->atoms : share_size(model->atoms, comm->rank, comm->size));
         loaded = system_reader_list(reader, model, &cell, error) &&
                  (stage != STAGE_IN_HAND || system_reader_names(reader, model, copy_count, error)) &&
                  take_share(comm, &cell, copies, model, share, &cause) &&

@@ -65,8 +65,7 @@ bool system_reader_entry(SystemReader *reader, const Model *model, int64_t copie
                          Error *error) {
     const Comm *comm = reader->comm;
     int64_t first = share_start(model->atoms, comm->rank, comm->size);
-    EntryRows rows = {first, share_start(model->atoms, comm->rank + 1, comm->size) - first,
-                      model->atoms / copies, copies};
+    EntryRows rows = {first, share_size(model->atoms, comm->rank, comm->size), model->atoms / copies, copies};
     stage_entry_read(&reader->file, &model->stage, rows, entry);
     comm_agree(comm, &reader->file.error);
     return h5_report(&reader->file, error);
