@@ -29,13 +29,12 @@ static void describe_frames(H5File *file, FileSummary *summary) {
     h5_release(steps.id);
     h5_release(times.id);
     if (summary->kind == FILE_TRAJECTORY) {
-        list_contents(file, "/particles/trajectory",
-                      (const char *const[]){"position", "velocity", "force", NULL}, summary);
+        list_contents(file, "/particles/trajectory", NAMES("position", "velocity", "force"), summary);
         return;
     }
     list_contents(file, "",
-                  (const char *const[]){"density", "charge_density", "potential", "electric_field_x",
-                                        "electric_field_y", "electric_field_z", NULL},
+                  NAMES("density", "charge_density", "potential", "electric_field_x", "electric_field_y",
+                        "electric_field_z"),
                   summary);
     double points[3];
     h5_numbers(file, "/slabmd@points", WHOLE(1, INT32_MAX), 3, points);

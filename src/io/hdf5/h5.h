@@ -79,6 +79,9 @@ typedef struct {
 /* `row` is negative for an item that has no rows. */
 bool h5_check_range(H5File *file, const char *name, int64_t row, double value, Interval range);
 
+/* A list of names that ends with null, as the calls below take one. */
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* Attributes. A missing one gives the fallback, or a failure if that is REQUIRED. */
 enum { REQUIRED = INT32_MIN };
 double h5_number(H5File *file, const char *name, Interval range, double fallback);

@@ -22,7 +22,7 @@ static bool is_tilted_along(const Box *box, int axis) {
 static void read_axis(H5File *file, int axis, Box *box) {
     char name[H5_NAME_SIZE];
     double *faces = box->faces[axis];
-    h5_allow_only(file, item_of(axis, "", name), (const char *const[]){"@faces", "@follows", NULL});
+    h5_allow_only(file, item_of(axis, "", name), NAMES("@faces", "@follows"));
     if (axis >= box_dimensions(box))
         h5_refuse(file, "%s: the system is two-dimensional", name);
     if (is_tilted_along(box, axis))
@@ -54,7 +54,7 @@ static void read_slab(H5File *file, Model *model) {
 void boundary_read(H5File *file, Model *model) {
     if (!h5_has(file, BOUNDARY))
         return;
-    h5_allow_only(file, BOUNDARY, (const char *const[]){"@slab", "x", "y", "z", NULL});
+    h5_allow_only(file, BOUNDARY, NAMES("@slab", "x", "y", "z"));
     char name[H5_NAME_SIZE];
     for (int axis = 0; axis < 3; axis++)
         if (h5_has(file, item_of(axis, "", name)))

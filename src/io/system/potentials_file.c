@@ -40,8 +40,7 @@ static Array read_functions(H5File *file, Potentials *potentials, PotentialArray
 
 static int read_eam(H5File *file, int types, Potentials *potentials) {
     h5_allow_only(file, EAM,
-                  (const char *const[]){"@cutoff", "@r_step", "@density_step", "element", "embedding",
-                                        "density", "pair", NULL});
+                  NAMES("@cutoff", "@r_step", "@density_step", "element", "embedding", "density", "pair"));
     potentials->eam_cutoff = h5_number(file, EAM "@cutoff", POSITIVE, REQUIRED);
     potentials->r_step = h5_number(file, EAM "@r_step", POSITIVE, REQUIRED);
     potentials->density_step = h5_number(file, EAM "@density_step", POSITIVE, REQUIRED);
@@ -76,7 +75,7 @@ static int read_eam(H5File *file, int types, Potentials *potentials) {
 }
 
 static int read_tables(H5File *file, int types, Potentials *potentials) {
-    h5_allow_only(file, TABLE, (const char *const[]){"types", "range", "energy", "tail", NULL});
+    h5_allow_only(file, TABLE, NAMES("types", "range", "energy", "tail"));
     Array pairs =
         read_array(file, potentials, TABLE_TYPES, ANY_SIZE, 2, WHOLE(0, (types ? types : MAX_TYPES) - 1));
     read_array(file, potentials, TABLE_RANGE, pairs.rows, 2, NOT_NEGATIVE);

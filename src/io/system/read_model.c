@@ -16,7 +16,6 @@
 
 #define LJ "/forcefield/lj"
 #define COULOMB "/forcefield/coulomb"
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* Mixing rules may round the two halves of a table differently; the upper one is taken. */
 static void read_symmetric(H5File *file, const char *name, int types, Interval range, double *table) {

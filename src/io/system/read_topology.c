@@ -207,7 +207,7 @@ static StyleReader open_style(H5File *file, Style style, Model *model, const Lis
     char name[H5_NAME_SIZE];
     if (!h5_has(file, member(&reader, "", name)))
         return reader;
-    h5_allow_only(file, name, (const char *const[]){"atoms", "parameters", "type", NULL});
+    h5_allow_only(file, name, NAMES("atoms", "parameters", "type"));
     reader.ids = h5_table_open(file, member(&reader, "/atoms", name), ANY_SIZE, style_info[style].atoms);
     check_term_count(&reader, listing, node_ranks, nodes);
     if (style != STYLE_EXCLUSION && reader.ids.rows > 0) {

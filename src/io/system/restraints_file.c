@@ -51,7 +51,7 @@ static Restraint restraint_of(const Box *box, int32_t atom, const double point[3
 void restraints_read(H5File *file, Model *model) {
     if (!h5_has(file, GROUP))
         return;
-    h5_allow_only(file, GROUP, (const char *const[]){"atom", "position", "anchor", "k", NULL});
+    h5_allow_only(file, GROUP, NAMES("atom", "position", "anchor", "k"));
     int count = count_restraints(file, model->atoms);
     if (!count)
         return;

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "io/system/settings_file.h"
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define STEPS WHOLE(0, MOST_STEPS)
 #define FLAG WHOLE(0, 1)
 #define OPTIONS "/stage/options"
