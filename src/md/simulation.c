@@ -1,4 +1,5 @@
 #include "md/simulation.h"
+#include "md/integrate/baths.h"
 
 #include <stdlib.h>
 
@@ -192,9 +193,7 @@ void simulation_destroy(Simulation *sim) {
 /* Once, before the first step from an input or from rest. */
 static void stir_if_needed(Simulation *sim) {
     History history = sim->observables.history;
-    bool scales = sim->model->settings.thermostat == THERMOSTAT_BUSSI ||
-                  protocol_has_bath(&sim->model->protocol, BATH_BUSSI);
-    if (!scales || sim->step > sim->model->step ||
+    if (!has_bath(sim->model, BATH_BUSSI) || sim->step > sim->model->step ||
         (history.has_stepped && sim->observables.energies.kinetic > 0))
         return;
     sum_add(&history.work, stir_velocities(&sim->couplings, sim->step));

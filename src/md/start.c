@@ -1,8 +1,8 @@
 #include "md/start.h"
 
 #include "md/clusters/clusters.h"
-#include "md/couple/baths.h"
 #include "md/couple/drift.h"
+#include "md/integrate/baths.h"
 #include "md/start_kernels.h"
 
 static const double STIRRED_SHARE = 1e-3;

@@ -149,14 +149,6 @@ unsigned protocol_deformed_axes(const Protocol *protocol) {
     return axes;
 }
 
-bool protocol_has_bath(const Protocol *protocol, BathMethod method) {
-    FOR_EACH (const Bath, bath, protocol->baths) {
-        if (bath->method == method)
-            return true;
-    }
-    return false;
-}
-
 double bath_hottest(const Bath *bath) {
     double hottest = fmax(0, bath->temperature);
     for (int row = 0; row < bath->schedule.rows; row++)

@@ -172,7 +172,6 @@ static inline int deformed_axis(const Deformation *deformation) {
 }
 
 unsigned protocol_deformed_axes(const Protocol *protocol);
-bool protocol_has_bath(const Protocol *protocol, BathMethod method);
 double bath_hottest(const Bath *bath);             /* the highest temperature that it ever has */
 double protocol_hottest(const Protocol *protocol); /* that of all baths, or 0 */
 

@@ -64,7 +64,7 @@ INLINE void project(Bodies *bodies, Shape shape) {
 INLINE void friction_steps(const VerletArguments *verlet, int64_t step, int count, Members *atoms) {
     Friction friction[BATCH];
     RandomBits bits[BATCH];
-    const Vec noise = noise_gain(verlet, step);
+    const float noise = noise_gain(verlet, step);
     for (int n = 0; n < count; n++)
         friction[n] = verlet->friction[position_in_rows(&atoms->low, n).tag];
     for (int n = 0; n < count; n++)

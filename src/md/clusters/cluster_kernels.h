@@ -70,10 +70,12 @@ ANYWHERE size_t workspace_bytes(const Pattern *pattern) {
 
 INLINE PieceAtom piece_atom(const AtomArrays *atoms, int i, int place) {
     Atom atom = load_atom(atoms, i);
-    FixedForce force = force_on(atoms, i);
-    PieceAtom made = {
-        {atom.position[0], atom.position[1], atom.position[2]}, atom.id, atom.kind, atoms->motion[i],
-        vec((float)force.x, (float)force.y, (float)force.z),    place};
+    PieceAtom made = {{atom.position[0], atom.position[1], atom.position[2]},
+                      atom.id,
+                      atom.kind,
+                      atoms->motion[i],
+                      force_in_quanta(atoms, i),
+                      place};
     return made;
 }
 

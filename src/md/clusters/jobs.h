@@ -35,7 +35,7 @@ INLINE int64_t own_kinetic_energy(const Solver *solver) {
 INLINE void apply_friction(const VerletArguments *verlet, Solver *solver, Shape shape) {
     (void)shape;
     const int64_t step = current_step(&verlet->state);
-    const Vec noise = noise_gain(verlet, step);
+    const float noise = noise_gain(verlet, step);
     factor_matrix(solver);
     project_velocities(solver);
     int64_t before = own_kinetic_energy(solver);

@@ -1,8 +1,8 @@
 /* The barostat, as two Couplings: the strain, and the probe one step later. md/couple/barostat_kernels.h has
  * the method. The new box takes effect after the drift, so no force is computed twice. */
 #include "md/couple/barostat_kernels.h"
-#include "md/couple/baths.h"
 #include "md/couple/strain.h"
+#include "md/integrate/baths.h"
 
 /* A probe costs a step that measures, and without one the work is off by a fraction of kT. That is lost in
  * the energy of a large system, so where its couplings come close together, only every third one is probed.

@@ -1,8 +1,8 @@
 /* Bussi's thermostat, as a Coupling: one for the whole system, or one for each of some groups.
  * md/couple/bussi_kernels.h has the method. */
-#include "md/couple/baths.h"
 #include "md/couple/bussi_kernels.h"
 #include "md/couple/rescaling.h"
+#include "md/integrate/baths.h"
 
 typedef struct {
     const Couplings *couplings;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "md/couple/baths.h"
+#include "md/integrate/baths.h"
 #include "md/integrate/langevin.h"
 
 static void plan(void *self, const ForceView *view) {

@@ -2,8 +2,8 @@
 #ifndef SLABMD_MD_INTEGRATE_LANGEVIN_H
 #define SLABMD_MD_INTEGRATE_LANGEVIN_H
 
+#include "md/integrate/baths.h"
 #include "md/integrate/verlet_formulas.h"
-#include "model/freedom.h"
 
 static inline Friction friction_at(const Model *model, double rate, double temperature, unsigned axes) {
     double half = 0.5 * rate * model->settings.dt;
@@ -14,16 +14,16 @@ static inline Friction friction_at(const Model *model, double rate, double tempe
 
 /* Where the temperature changes, this is for a temperature of 1, and the noise is scaled at each step. */
 static inline Friction langevin_friction(const Model *model, const Kind *kind) {
-    const double of_type = model->types[kind->type].friction;
-    if (model->settings.thermostat == THERMOSTAT_LANGEVIN) {
-        const Ramp ramp = thermostat_ramp(&model->settings);
-        return friction_at(model, of_type, ramp.steps ? 1 : ramp.from, ~held_in(model, kind->groups).axes);
-    }
-    FOR_EACH (const Bath, bath, model->protocol.baths) {
-        const unsigned axes = bath->method == BATH_LANGEVIN ? axes_in_part(model, bath->part, kind) : 0;
-        if (axes)
-            return friction_at(model, isnan(bath->coupling_time) ? of_type : 1 / bath->coupling_time,
-                               bath->schedule.rows ? 1 : bath->temperature, axes);
+    Bath baths[MOST_ITEMS];
+    const int count = baths_with(model, BATH_LANGEVIN, baths);
+    for (const Bath *bath = baths; bath < baths + count; bath++) {
+        const unsigned axes = axes_in_part(model, bath->part, kind);
+        if (!axes)
+            continue;
+        const Timetable table = timetable_of(model, bath);
+        const double rate =
+            isnan(bath->coupling_time) ? model->types[kind->type].friction : 1 / bath->coupling_time;
+        return friction_at(model, rate, table.count || table.ramp.steps ? 1 : table.ramp.from, axes);
     }
     return friction_at(model, 0, 0, 0);
 }

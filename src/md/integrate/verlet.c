@@ -76,9 +76,8 @@ Integrator verlet_init(Verlet *verlet, const Model *model, const ForceField *fie
                                      .seed = settings->seed}};
     for (int n = 0; n < model->kind_count; n++)
         verlet->arguments.has_largest_groups |= model->kinds[n].group.satellites == MAX_GROUP_ATOMS - 1;
-    if (settings->thermostat == THERMOSTAT_LANGEVIN || protocol_has_bath(&model->protocol, BATH_LANGEVIN)) {
+    if (has_bath(model, BATH_LANGEVIN)) {
         verlet->arguments.warmth = model->protocol.baths.count ? (Ramp){0} : thermostat_ramp(settings);
-        verlet->arguments.is_flat = model->box.is_flat;
         verlet->arguments.friction = upload_friction(device, model);
         verlet->arguments.work = device_allocate(device, WORK_STRIPES, sizeof(int64_t));
     }

@@ -33,7 +33,6 @@ typedef struct VerletArguments {
     float half_kick;          /* dt/2, per unit of fixed force */
     const Friction *friction; /* per kind; null without the Langevin thermostat */
     Ramp warmth;              /* the temperature, as a multiple of that for which `friction` was made */
-    bool is_flat;
     int64_t *work; /* [WORK_STRIPES]: energy that friction steps and holds have added, in units of 2^-32 */
     uint64_t seed;
 
@@ -72,23 +71,20 @@ INLINE RandomBits friction_bits(const VerletArguments *verlet, int32_t id, int64
     return random_bits(verlet->seed, RANDOM_LANGEVIN, id, step);
 }
 
-/* What multiplies the noise along each axis, in the friction step that leads on from `step`. */
-INLINE Vec noise_gain(const VerletArguments *verlet, int64_t step) {
-    float gain = verlet->warmth.steps ? sqrtf((float)ramp_at(verlet->warmth, step + 1)) : 1.0f;
-    return vec(gain, gain, verlet->is_flat ? 0.0f : gain);
+/* What multiplies the noise in the friction step that leads on from `step`. */
+INLINE float noise_gain(const VerletArguments *verlet, int64_t step) {
+    return verlet->warmth.steps ? sqrtf((float)ramp_at(verlet->warmth, step + 1)) : 1.0f;
 }
 
-INLINE void friction_step(Friction friction, Vec gain, RandomBits bits, Motion *motion) {
+INLINE void friction_step(Friction friction, float gain, RandomBits bits, Motion *motion) {
     float normal[3], noise = friction.noise * sqrtf(motion->inverse_mass);
     random_normals(bits, normal);
-    normal[0] *= gain.x;
-    normal[1] *= gain.y;
-    normal[2] *= gain.z;
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        motion->velocity[axis] = friction.spared_axes >> axis & 1
-                                     ? motion->velocity[axis]
-                                     : FUSED(friction.decay, motion->velocity[axis], noise * normal[axis]);
+        motion->velocity[axis] =
+            friction.spared_axes >> axis & 1
+                ? motion->velocity[axis]
+                : FUSED(friction.decay, motion->velocity[axis], noise * (gain * normal[axis]));
 }
 
 /* In the unit of VerletArguments.work. */

@@ -51,11 +51,6 @@ INLINE Bodies load_body_at_rest(const VerletArguments *verlet, Group group, Shap
     return one;
 }
 
-INLINE Vec force_in_quanta(const AtomArrays *atoms, int i) {
-    FixedForce force = force_on(atoms, i);
-    return vec((float)force.x, (float)force.y, (float)force.z);
-}
-
 INLINE void load_forces(const VerletArguments *verlet, Bodies *one, Shape shape) {
     FOR_PLACES(n, shape) one->force[n] = force_in_quanta(&verlet->atoms, one->group.atom[n]);
 }
@@ -79,7 +74,7 @@ INLINE void apply_friction(const VerletArguments *verlet, Bodies *one, Shape sha
     BodyState *state = &one->state;
     Motion before[MAX_GROUP_ATOMS] = {{{0, 0, 0}, 0}};
     const int64_t step = current_step(&verlet->state);
-    const Vec noise = noise_gain(verlet, step);
+    const float noise = noise_gain(verlet, step);
     Friction friction[MAX_GROUP_ATOMS];
     RandomBits bits[MAX_GROUP_ATOMS];
     FOR_PLACES(n, shape) {

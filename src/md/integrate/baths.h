@@ -1,6 +1,6 @@
 /* The thermostat of the settings and those of a protocol's groups, seen alike. */
-#ifndef SLABMD_MD_COUPLE_BATHS_H
-#define SLABMD_MD_COUPLE_BATHS_H
+#ifndef SLABMD_MD_INTEGRATE_BATHS_H
+#define SLABMD_MD_INTEGRATE_BATHS_H
 
 #include "device/device.h"
 #include "model/freedom.h"
@@ -19,6 +19,11 @@ static inline int baths_with(const Model *model, BathMethod method, Bath baths[M
             baths[count++] = *bath;
     }
     return count;
+}
+
+static inline bool has_bath(const Model *model, BathMethod method) {
+    Bath baths[MOST_ITEMS];
+    return baths_with(model, method, baths) > 0;
 }
 
 /* For the host. A null bath has the temperature of the settings. */
