@@ -229,30 +229,26 @@ struct TileBuilder {
     }
 };
 
-/* The atoms of the half of a zone's slots that follows this one. Of two slots, exactly one follows the other.
- */
-DEVICE Wanted following_atoms(const ForceView &view, const Groups &groups, Zone zone, int slot) {
+/* The atoms that follow the members, up to the end of the half of a zone's slots that follows theirs. Of two
+ * slots, exactly one follows the other. */
+DEVICE Wanted following_atoms(const ForceView &view, const Groups &groups, Zone zone, int slot,
+                              Range members) {
     int slots = groups.slots_used(view, zone);
     int end = slot + 1 + (slots - 1) / 2 + (slots % 2 == 0 && slot < slots / 2);
-    Range own = groups.members_of(zone, slot);
     int first_beyond = groups.members_of(zone, end < slots ? end : end - slots).first;
-    return {zone, own.first + own.count, end < slots ? first_beyond : INT32_MAX,
+    return {zone, members.first + members.count, end < slots ? first_beyond : INT32_MAX,
             end < slots ? 0 : first_beyond};
 }
 
-__global__ void __launch_bounds__(BLOCK, 6)
-    tile_list_kernel(const __grid_constant__ ForceView view, const __grid_constant__ TileArrays list,
-                     const __grid_constant__ Grains grains) {
-    __shared__ TileSpace space;
-    const Groups &groups = list.groups;
-    Zone zone = int(blockIdx.x) < groups.slots[ZONE_HALO] ? ZONE_HALO : ZONE_HOME; /* the slower ones first */
-    int slot = int(blockIdx.x) - (zone == ZONE_HALO ? 0 : groups.slots[ZONE_HALO]);
-    await_previous_kernel();
-    Range members = groups.members_of(zone, slot);
-    if (!groups.counts->is_open || slot >= groups.slots_used(view, zone) || !members.count)
-        return;
+DEVICE Position member_position(const ForceView &view, Range members) {
+    return view.atoms.reference[members.first + min(lane_number(), members.count - 1)];
+}
 
-    Position own = view.atoms.reference[members.first + min(lane_number(), members.count - 1)];
+/* By the whole block. */
+DEVICE void list_tile(const ForceView &view, const TileArrays &list, const Grains &grains, Zone zone,
+                      int slot, Range members) {
+    __shared__ TileSpace space;
+    Position own = member_position(view, members);
     space.search.filter.clear();
     Bounds bounds(view, view.atoms.reference[members.first], own);
     Search<TILE> search = {view,        bounds,      space.search,   space.candidates,
@@ -266,9 +262,42 @@ __global__ void __launch_bounds__(BLOCK, 6)
 #pragma unroll 1
     for (int among = ZONE_HOME, last = with_own_pairs ? zone : ZONE_HOME; among <= last; among++) {
         Walk walk(view, bounds,
-                  among == zone ? following_atoms(view, groups, zone, slot) : Wanted{ZONE_HOME});
+                  among == zone ? following_atoms(view, list.groups, zone, slot, members)
+                                : Wanted{ZONE_HOME});
         for (bool has_ended = false; !has_ended; with_own_pairs = false)
             builder.write_batches(search.gather(walk, &has_ended), with_own_pairs);
+    }
+}
+
+/* A bit for each of a group's atoms that is the last of a tile. Where a column leaves one droplet and enters
+ * the next, a group has atoms of both. As one tile it would be too wide to be pruned, so it is cut at the
+ * gap. A gas has gaps everywhere and few candidates, and its groups are left whole. */
+DEVICE unsigned find_tile_ends(const ForceView &view, Range group) {
+    constexpr int MOST_GAPS = 3;
+    uint32_t own = member_position(view, group).at[0], before = __shfl_up_sync(WHOLE_WARP, own, 1);
+    float step = fabsf(float(int(own - before))) * box_of(&view)->unit[0];
+    unsigned gaps = __ballot_sync(WHOLE_WARP, step > view.cells.radius) >> 1;
+    return (__popc(gaps) <= MOST_GAPS ? gaps : 0) | 1U << (group.count - 1);
+}
+
+__global__ void __launch_bounds__(BLOCK, 6)
+    tile_list_kernel(const __grid_constant__ ForceView view, const __grid_constant__ TileArrays list,
+                     const __grid_constant__ Grains grains) {
+    const Groups &groups = list.groups;
+    Zone zone = int(blockIdx.x) < groups.slots[ZONE_HALO] ? ZONE_HALO : ZONE_HOME; /* the slower ones first */
+    int slot = int(blockIdx.x) - (zone == ZONE_HALO ? 0 : groups.slots[ZONE_HALO]);
+    await_previous_kernel();
+    Range group = groups.members_of(zone, slot);
+    if (!groups.counts->is_open || slot >= groups.slots_used(view, zone) || !group.count)
+        return;
+    unsigned ends = find_tile_ends(view, group);
+#pragma unroll 1
+    for (int first = group.first; ends;) {
+        int count = __ffs(int(ends));
+        list_tile(view, list, grains, zone, slot, {first, count});
+        first += count;
+        ends = ends >> (count - 1) >> 1;
+        __syncthreads(); /* the next tile takes the same shared memory */
     }
 }
 

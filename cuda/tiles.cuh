@@ -1,10 +1,11 @@
 /* Tiles: the pair list for charged atoms with hundreds of neighbours, such as a protein in water. Such a pair
  * is dear enough that it pays to compute it only once, and only if it is within the cutoff right now.
  *
- * A tile is a group of up to 32 atoms (pair_list.cuh), arranged in 8 clusters of 4 that lie close together. A
- * rebuild notes only its candidates: the atoms within cutoff + skin of any member. In every step a block
- * stages those in shared memory, finds on the tensor cores which are now within the cutoff of each cluster,
- * and computes only their forces (tile_batch.cuh). So a thick skin costs little, and rebuilds can be rare.
+ * A tile is a group of up to 32 atoms (pair_list.cuh), or the part of one on either side of a gap. They are
+ * arranged in 8 clusters of 4 that lie close together. A rebuild notes only its candidates: the atoms within
+ * cutoff + skin of any member. In every step a block stages those in shared memory, finds on the tensor cores
+ * which are now within the cutoff of each cluster, and computes only their forces (tile_batch.cuh). So a
+ * thick skin costs little, and rebuilds can be rare.
  *
  * So that two tiles meet once, a tile looks only at the half of its zone that follows it, counting round the
  * end. Every pair with a halo atom belongs to a tile of the halo.

@@ -62,6 +62,13 @@ def in_vacuum(system, edge):
     return system.but(edges=edge, position=system.position - 4)
 
 
+def in_sheets(system, sheets, gap):
+    """The lattice comes apart along x, so that a group of atoms may have to be cut into several tiles."""
+    position = system.position.copy()
+    position[:, 0] += gap * np.floor(position[:, 0] / system.edges[0] * sheets)
+    return system.but(edges=np.maximum(system.edges + np.array([gap * sheets, 0, 0]), 6), position=position)
+
+
 def with_close_pairs(system):
     """Their forces are too strong to be added up in 32 bits."""
     system.position[200:210] = system.position[210:220] + 0.25
@@ -95,6 +102,9 @@ TILES = {
     "tilted": lambda: tilted(ions(PLAIN, cells=(9, 9, 9))),
     "small box": lambda: ions(PLAIN, cells=(5, 5, 6)),
     "vast box": lambda: in_vacuum(ions(PLAIN), 3000),
+    "gaps that pairs reach across": lambda: in_sheets(ions(PLAIN), 3, 1.38),
+    "several gaps in a group": lambda: in_sheets(ions(PLAIN, cells=(24, 2, 2)), 12, 3.0),
+    "gaps everywhere": lambda: in_sheets(ions(PLAIN, cells=(24, 2, 2)), 24, 3.0),
     "close pairs": lambda: with_close_pairs(ions(PLAIN)),
     "crowded": lambda: crowded(ions(PLAIN, cells=(13, 13, 13))),
 }
@@ -124,13 +134,14 @@ def test_against_all_pairs(card, name):
     "make",
     [
         lambda: ions(PME),
+        lambda: in_sheets(ions(PLAIN), 3, 1.6),
         lambda: samples.water(samples.WATER_PME, (5, 5, 5)),
         lambda: samples.clusters((4, 4, 5)),
         lambda: samples.melt((5, 5, 12)),
         lambda: samples.fluid((9, 9, 9)),
         everything,
     ],
-    ids=["ions", "water", "groups", "melt", "fluid", "tables"],
+    ids=["ions", "gaps", "water", "groups", "melt", "fluid", "tables"],
 )
 def test_bits_depend_on_the_system_alone(card, make):
     """Not on the skin, the ranks, the card, or the steps that measure."""
