@@ -192,6 +192,26 @@ def test_a_limit_on_file_size_spares_the_finished_frames(slabmd, start):
     assert_continues_as_one_run(slabmd, start)
 
 
+def test_a_large_checkpoint_that_fails_half_way_spares_the_old_one(slabmd):
+    """Beyond its first few megabytes, a second thread writes it."""
+    system = slabmd.generate("chain", 150_000)
+    slabmd.run(system, steps=0, checkpoint="state.h5", report=None)
+    given, before = items(system), items(slabmd.folder / "state.h5")
+    for name in ("/particles/all/position", "/particles/all/velocity", "/topology/bond_fene/atoms"):
+        assert np.array_equal(before[name], given[name])
+    limit = (10_000_000, 10_000_000)
+    result = slabmd(
+        *("state.h5", "--backend", "cpu", "--steps", 1, "--checkpoint", "state.h5"),
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
+    )
+    assert_one_complaint(result.stderr, "state.h5: File too large")
+    assert np.array_equal(
+        items(slabmd.folder / "state.h5")["/state/position_bits"], before["/state/position_bits"]
+    )
+    assert {path.name for path in slabmd.folder.iterdir()} == {system.name, "state.h5"}
+
+
 def on_small_disk(slabmd, kilobytes, *arguments):
     """Runs in a copy of the folder on a file system of that size, and brings the outcome back."""
     disk = slabmd.folder.with_name(slabmd.folder.name + "-disk")

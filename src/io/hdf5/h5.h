@@ -13,6 +13,8 @@
 
 enum { H5_NAME_SIZE = 160 };
 
+typedef struct H5Backlog H5Backlog;
+
 typedef struct {
     hid_t id;
     const char *path; /* as the user knows it */
@@ -21,9 +23,10 @@ typedef struct {
     Error error;
     uint64_t
         digest; /* a hash of the attributes and shapes that have been read, and of h5_table_read()'s rows */
-    bool uses_others; /* something that has been read lies in another file */
-    char overlay[32]; /* the group of the stage as which the file is read; empty for none */
-    const char *root; /* then the group that has all which the stage does not replace; "" for the top */
+    bool uses_others;   /* something that has been read lies in another file */
+    char overlay[32];   /* the group of the stage as which the file is read; empty for none */
+    const char *root;   /* then the group that has all which the stage does not replace; "" for the top */
+    H5Backlog *backlog; /* see h5_write_behind() */
 } H5File;
 
 /* Only one thread at a time may use HDF5. Any but the main one calls this first, so that the library prints
@@ -164,6 +167,8 @@ hid_t h5_create_dataset(H5File *file, const char *name, hid_t type, int rank, co
 /* A dataset of strings that lie `stride` bytes apart. */
 void h5_write_texts(H5File *file, const char *name, int count, const char *texts, size_t stride);
 
+/* ---- Streams (h5_stream.c) */
+
 /* A dataset with checksums that is filled row by row, through a buffer of one chunk. All zero is a stream
  * that is not in use, and ignores what it is given. */
 typedef struct {
@@ -180,6 +185,12 @@ void h5_stream_put(H5Stream *stream, const void *row);
 void h5_stream_close(H5Stream *stream);
 
 void h5_write_table(H5File *file, const char *name, int rows, int columns, const double *values);
+
+/* From the first call on, the full chunks of a draft's streams wait in memory, and each further call hands
+ * them to a thread that writes them. Until h5_catch_up(), HDF5 and the file are that thread's: the caller may
+ * only put rows. */
+void h5_write_behind(H5File *file);
+void h5_catch_up(H5File *file);
 
 /* Copies a group of another file, with all that it holds or links to (h5_copy.c). */
 void h5_copy_tree(H5File *file, const char *name, const H5File *from, const char *source_name);

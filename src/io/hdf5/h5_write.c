@@ -1,13 +1,9 @@
 /* Writing attributes and datasets into the draft of a file. */
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/draft.h"
 #include "base/memory.h"
 #include "io/hdf5/h5.h"
-
-enum { STREAM_CHUNK_BYTES = 1 << 18 };
 
 void h5_create_draft(H5File *file, const char *path, hid_t creation, hid_t access) {
     *file = (H5File){.path = path, .writing = true};
@@ -103,50 +99,4 @@ void h5_write_texts(H5File *file, const char *name, int count, const char *texts
     h5_release(id);
     h5_release(type);
     free(pointers);
-}
-
-H5Stream h5_stream_open(H5File *file, const char *name, hid_t type, int64_t rows, int columns) {
-    H5Stream stream = {.file = file, .type = type, .columns = columns};
-    stream.row_bytes = H5Tget_size(type) * (columns ? columns : 1);
-    /* Chunks of even size, as the last one takes its full room in the file. */
-    hsize_t chunks = rows * stream.row_bytes / STREAM_CHUNK_BYTES + 1;
-    stream.capacity = (rows + chunks - 1) / chunks;
-    stream.buffer = allocate(stream.capacity, stream.row_bytes);
-    int rank = columns ? 2 : 1;
-    hid_t layout = H5Pcreate(H5P_DATASET_CREATE);
-    if (rows > 0 && h5_check(file, H5Pset_chunk(layout, rank, (hsize_t[]){stream.capacity, columns}), name))
-        h5_check(file, H5Pset_fletcher32(layout), name);
-    stream.id = h5_create_dataset(file, name, type, rank, (hsize_t[]){rows, columns}, NULL, layout);
-    return stream;
-}
-
-static void drain(H5Stream *stream) {
-    h5_transfer(stream->file, stream->id, stream->file->path, (hsize_t[]){stream->written, 0},
-                (hsize_t[]){stream->buffered, stream->columns}, stream->type, stream->buffer);
-    stream->written += stream->buffered;
-    stream->buffered = 0;
-}
-
-void h5_stream_put(H5Stream *stream, const void *row) {
-    if (stream->capacity == 0)
-        return;
-    memcpy(stream->buffer + stream->buffered * stream->row_bytes, row, stream->row_bytes);
-    if (++stream->buffered == stream->capacity)
-        drain(stream);
-}
-
-void h5_stream_close(H5Stream *stream) {
-    if (stream->buffered > 0)
-        drain(stream);
-    if (stream->file && h5_ok(stream->file))
-        h5_check(stream->file, H5Dclose(stream->id), stream->file->path);
-    free(stream->buffer);
-    *stream = (H5Stream){0};
-}
-
-void h5_write_table(H5File *file, const char *name, int rows, int columns, const double *values) {
-    H5Stream stream = h5_stream_open(file, name, H5T_NATIVE_DOUBLE, rows, columns);
-    for (int row = 0; row < rows; row++)
-        h5_stream_put(&stream, &values[(size_t)row * (columns ? columns : 1)]);
-    h5_stream_close(&stream);
 }

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/draft.h"
 #include "base/memory.h"
 #include "io/identity.h"
 #include "io/system/boundary_file.h"
@@ -25,7 +24,7 @@
 
 enum { POSITION, IMAGE, VELOCITY, MASS, CHARGE, SPECIES, POSITION_BITS, DESCENT, ATOM_STREAMS };
 
-enum { ATOMS_PER_WRITEBACK = 1 << 17 };
+enum { ATOMS_PER_HANDOVER = 1 << 15 }; /* a few megabytes */
 
 struct SystemWriter {
     H5File file;
@@ -190,13 +189,14 @@ void system_writer_add(void *writer, const Atom *atoms, const Vec *descent, int 
         if (descent)
             h5_stream_put(&streams[DESCENT], &descent[atom - atoms]);
         kinds_visit_terms(model, atom, put_term, writer);
-        if ((atom->id + 1) % ATOMS_PER_WRITEBACK == 0)
-            draft_start_writeback(((SystemWriter *)writer)->file.path);
+        if ((atom->id + 1) % ATOMS_PER_HANDOVER == 0)
+            h5_write_behind(&((SystemWriter *)writer)->file);
     }
 }
 
 bool system_writer_commit(SystemWriter *writer, Error *error) {
     H5File *file = &writer->file;
+    h5_catch_up(file);
     const H5Stream *masses = &writer->atoms[MASS];
     if ((int64_t)(masses->written + masses->buffered) != writer->model->atoms)
         error_set(&file->error, STATUS_MACHINE, "cannot write %s: not all atoms arrived", file->path);

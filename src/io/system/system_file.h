@@ -10,7 +10,8 @@ typedef struct SystemWriter SystemWriter;
 
 /* Writes the model as it is, as a checkpoint if it says that it is one. It has velocities
  * only if the model has. Never null: failures wait for the commit, so that the other ranks are not left
- * sending. Lock the path first (base/file_lock.h). The model must outlive the writer. */
+ * sending. Lock the path first (base/file_lock.h). The model must outlive the writer. From the first atom to
+ * the commit, nothing else may use HDF5. */
 SystemWriter *system_writer_begin(const char *path, const Model *model);
 
 void system_writer_add_sums(SystemWriter *writer, const FieldSums *sums); /* to a checkpoint */
